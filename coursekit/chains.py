@@ -1,0 +1,68 @@
+"""How far a chain can be trusted. The diagnostics themselves come from arviz-stats."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+from numpy.typing import ArrayLike
+
+from helpers import Array
+
+LEAST_ESS = 100  # below this, the error bar is itself unreliable
+_MOST_DRAWS = 50_000
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One entry per quantity: mean, sd, effective sample size, and split R-hat."""
+
+    mean: Array
+    sd: Array
+    ess: Array
+    rhat: Array
+
+    @property
+    def mcse(self) -> Array:
+        """The Monte Carlo standard error of the mean."""
+        return self.sd / np.sqrt(self.ess)
+
+    @property
+    def too_short(self) -> bool:
+        return not (self.ess.min() >= LEAST_ESS and self.rhat.max() < 1.05)
+
+
+def summarise(samples: ArrayLike) -> Summary:
+    """Summarise draws of shape (draws,), (draws, quantities) or (chains, draws, quantities).
+
+    Means and sds use every draw. ESS and R-hat use at most 50,000 a chain, evenly spaced, which
+    costs nothing when the autocorrelation time is longer than the spacing, and is cautious if not.
+    """
+    draws = np.asarray(samples, dtype=float)
+    draws = draws[:, None] if draws.ndim == 1 else draws
+    draws = draws[None] if draws.ndim == 2 else draws
+    if draws.ndim != 3 or draws.shape[1] < 8 or not np.isfinite(draws).all():
+        raise ValueError(f"need at least 8 draws a chain, all finite; got shape {draws.shape}")
+    rows = []
+    for quantity in np.moveaxis(draws, -1, 0):
+        mean, sd = quantity.mean(), quantity.std()
+        spaced = quantity[:, :: -(-quantity.shape[1] // _MOST_DRAWS)]
+        if not np.ptp(spaced, axis=1).all() or not sd:  # arviz would call a stuck chain perfect
+            rows.append((mean, sd, 1.0, np.inf))
+            continue
+        z, half = (spaced - mean) / sd, spaced.shape[1] // 2
+        halves = np.concatenate([z[:, :half], z[:, -half:]])  # so that one chain has an R-hat too
+        with np.errstate(divide="ignore"):
+            rhat = array_stats.rhat(halves, method="identity")
+        rows.append((mean, sd, array_stats.ess(z, method="mean"), rhat))
+    return Summary(*np.array(rows, dtype=float).T)
+
+
+def steps_needed(cov: Array, acceptance_rate: float, step: float = 0.05, ess: int = 400) -> float:
+    """About how many Metropolis steps give every weight this ESS, to an order of magnitude.
+
+    With small steps the chain diffuses, with variance acceptance_rate * step**2 / 12 a step,
+    across a posterior of covariance `cov`. Scaling up a short chain's own ESS instead would
+    underestimate many times over, since that chain has not seen how wide the posterior is.
+    """
+    widest = (np.diag(cov @ cov) / np.diag(cov)).max()
+    return float(ess * 4 * widest / (step**2 / 12) / max(acceptance_rate, 1e-9))

@@ -1,0 +1,1 @@
+"""The `coursekit` command: start, hand in, release and grade."""

@@ -1,0 +1,56 @@
+"""Computed sentences and tables, shown as Markdown so that they read like the prose around them."""
+
+import inspect
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+WEIGHTS = ["$w_1$", "$w_2$", "$w_3$"]
+
+
+@dataclass(frozen=True, repr=False)
+class _Markdown:
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_markdown_(self) -> str:
+        return self.text
+
+
+def say(text: str) -> _Markdown:
+    """Markdown to display; its common indentation is removed."""
+    return _Markdown(inspect.cleandoc(text))
+
+
+def table(
+    columns: Iterable[str], rows: Mapping[str, Iterable[object]], form: str = ".3f"
+) -> _Markdown:
+    """A table with one named row per entry. Numbers are formatted by `form`; strings are kept."""
+    head = ["", *columns]
+    body = [
+        [name, *(cell if isinstance(cell, str) else _number(cell, form) for cell in cells)]
+        for name, cells in rows.items()
+    ]
+    rule = [":--", *["--:"] * (len(head) - 1)]
+    return _Markdown("\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body]))
+
+
+def vector(values: Iterable[float], form: str = ".2f") -> str:
+    """Numbers as (1.00, 2.00, 3.00)."""
+    return f"({', '.join(_number(value, form) for value in values)})"
+
+
+def roughly(value: float) -> str:
+    """A count to two significant figures, such as 3,100,000."""
+    return f"{float(f'{value:.2g}'):,.0f}"
+
+
+def literal(text: str) -> str:
+    """Someone else's text, made safe to put in Markdown: it shows as typed."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _number(value: object, form: str) -> str:
+    return re.sub("^-", "\N{MINUS SIGN}", format(value, form))
