@@ -45,18 +45,18 @@ def energy_function(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Callable[[Arr
     inputs = _signed_inputs(x, y, s)
     blocks = [inputs[i : i + 256] for i in range(0, len(inputs), 256)]
 
-    @np.errstate(over="ignore")
+    @np.errstate(over="raise")
     def E(w: ArrayLike) -> Any:
         w = _rows(w, 3, "w")
         if len(w) > 128:  # small batches keep memory flat, however long the chain
             return np.concatenate([E(w[i : i + 128]) for i in range(0, len(w), 128)])
         total = np.vecdot(w, w) / (2 * s**2)
         for block in blocks:
-            # A label has probability 1 / (1 + e^z). One logarithm, of the product, is fastest;
-            # where the product overflows we add up the logarithms instead.
-            z = block.dot(w.T)
-            cost = np.log(np.multiply.reduce(1 + np.exp(z)))
-            total += cost if cost.max(initial=0) < math.inf else np.logaddexp(0, z).sum(axis=0)
+            z = block.dot(w.T)  # each label has probability 1 / (1 + e^z)
+            try:  # one logarithm, of the product, is much the fastest
+                total += np.log(np.multiply.reduce(1 + np.exp(z)))
+            except FloatingPointError:  # the product overflowed; the sum of logarithms cannot
+                total += np.logaddexp(0, z).sum(axis=0)
         return total
 
     return E
@@ -211,7 +211,6 @@ def metropolis(
     return Chain(samples, float(moved.sum() / (n_samples - 1)) if n_samples > 1 else math.nan)
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def _look_ahead(
     energy: Energy, rows: Array, rng: np.random.Generator, step: float, guess: bool
 ) -> None:
@@ -221,21 +220,20 @@ def _look_ahead(
     in one batch, and keep everything up to the first wrong guess.
     """
     draws = rng.random((len(rows) - 1, rows.shape[1] + 1))
-    dw, allowed_rise = step * (draws[:, :-1] - 0.5), -np.log(draws[:, -1])
+    rows[1:] = step * (draws[:, :-1] - 0.5)  # each row holds its dw until its turn comes
+    allowed_rise = (-np.log(draws[:, -1])).tolist()  # r < rho means that E rises by less than this
     k = 0
-    while k < len(dw):
-        path = np.concatenate([rows[k : k + 1], dw[k : k + 28]])
-        if guess:
-            np.add.accumulate(path, out=path)
-        else:
-            path[1:] += path[0]
-        e = np.asarray(energy(path))
-        rise = e[1:] - (e[:-1] if guess else e[0])
-        accepted = (rise < allowed_rise[k : k + 28]) & np.isfinite(rise)
-        n = (accepted.tolist()[:-1] + [not guess]).index(not guess)  # the last step we can keep
-        rows[k + 1 : k + n + 1] = path[1 : n + 1] if guess else path[0]
-        rows[k + n + 1] = path[n + 1] if accepted[n] else rows[k + n]
-        k += n + 1
+    while k < len(draws):
+        ahead = rows[k : k + 27]
+        path = np.add.accumulate(ahead) if guess else np.vstack([ahead[0], ahead[0] + ahead[1:]])
+        e = np.asarray(energy(path)).tolist()
+        for i in range(1, len(e)):
+            accepted = -math.inf < e[i] - e[i - 1 if guess else 0] < allowed_rise[k + i - 1]
+            if accepted != guess:
+                break
+        ahead[1:i] = path[1:i] if guess else path[0]
+        ahead[i] = path[i] if accepted else ahead[i - 1]
+        k += i
 
 
 def _check_start(energy: Energy, w: Array, step: float, vectorized: bool = False) -> float:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from helpers import Array
 
 LEAST_ESS = 100  # below this, the error bar is itself unreliable
-_MOST_DRAWS = 50_000
+_MOST_DRAWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Summary:
 def summarise(samples: ArrayLike) -> Summary:
     """Summarise draws of shape (draws,), (draws, quantities) or (chains, draws, quantities).
 
-    Means and sds use every draw. ESS and R-hat use at most 50,000 a chain, evenly spaced, which
+    Means and sds use every draw. ESS and R-hat use at most 20,000 a chain, evenly spaced, which
     costs nothing when the autocorrelation time is longer than the spacing, and is cautious if not.
     """
     draws = np.asarray(samples, dtype=float)

@@ -136,7 +136,6 @@ def _labels(
     if wanted not in classes and not known:
         cause = "" if positive is None else f", and none is {positive!r}"
         raise table.fault(
-            f"the labels are {shown}{cause}. "
-            f"Say which is class 1, as in positive={max(classes)!r}."
+            f"the labels are {shown}{cause}. Say which is class 1, as in positive={max(classes)!r}."
         )
     return np.array([value == wanted for value in labels.values()], dtype=np.int64)

@@ -53,4 +53,4 @@ def literal(text: str) -> str:
 
 
 def _number(value: object, form: str) -> str:
-    return re.sub("^-", "\N{MINUS SIGN}", format(value, form))
+    return re.sub("^-", "\N{MINUS SIGN}", format(value, "z" + form))

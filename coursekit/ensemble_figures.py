@@ -1,0 +1,116 @@
+"""Pictures of a chain or an ensemble, set against the exact answer where there is one."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from coursekit.exact import Distribution, ExactPosterior
+from coursekit.figures import BLACK, GREY, PURPLE, RED, SKY, Points, boundaries, legend, plane
+from coursekit.report import WEIGHTS
+from helpers import Array, p1
+
+
+def thin(samples: Array, n: int) -> Array:
+    """At most n evenly spaced rows: enough to draw, and far quicker."""
+    return samples[:: -(-len(samples) // n)]
+
+
+def traces(chains: Sequence[Array], w_star: Array) -> None:
+    """Each weight against the step number, for one or more chains."""
+    _, axes = plt.subplots(3, sharex=True, figsize=(7.5, 4.2))
+    for i, ax in enumerate(axes):
+        for samples in chains:
+            steps = np.arange(1, len(samples) + 1)
+            ax.plot(thin(steps, 2500), thin(samples[:, i], 2500), lw=0.7)
+        ax.axhline(w_star[i], color=RED, ls="--", label=r"$\mathbf{w}^*$")
+        ax.set(ylabel=WEIGHTS[i], xmargin=0.01)
+    axes[-1].set_xlabel(r"step $\alpha$")
+    axes[-1].xaxis.set_major_formatter("{x:,.0f}")
+    legend(axes[0])
+
+
+def cloud(samples: Array, w_star: Array) -> None:
+    """The samples seen along each axis, with their mean and w*."""
+    _, axes = plt.subplots(1, 3, figsize=(8, 3))
+    mean, some = samples.mean(axis=0), thin(samples, 3000)[1:]  # the start would stretch the view
+    for ax, (i, j) in zip(axes, combinations(range(3), 2), strict=True):
+        ax.plot(some[:, i], some[:, j], ".", color=SKY, ms=3, mew=0, alpha=0.6, label="samples")
+        ax.plot(w_star[i], w_star[j], "*", color=RED, ms=10, label=r"$\mathbf{w}^*$")
+        ax.plot(mean[i], mean[j], "+", color=BLACK, ms=9, mew=1.5, label="mean of the samples")
+        ax.set(xlabel=WEIGHTS[i], ylabel=WEIGHTS[j])
+    legend(axes[0])
+
+
+def histogram(
+    ax: Axes,
+    values: Array,
+    bins: ArrayLike,
+    exact: Distribution | None = None,
+    at_optimum: float | None = None,
+) -> None:
+    """The density of some samples, under the exact one. Values outside the bins still count."""
+    edges = np.asarray(bins, dtype=float)
+    heights = np.histogram(values, edges)[0] / np.size(values) / np.diff(edges)
+    ax.stairs(heights, edges, fill=True, color=SKY, label="samples")
+    if exact is not None:
+        ax.stairs(exact.density(edges), edges, color=BLACK, lw=1.1, label="exact")
+    if at_optimum is not None:
+        ax.axvline(at_optimum, color=RED, ls="--", label=r"at $\mathbf{w}^*$")
+    ax.set_ylabel("probability density")
+
+
+def prediction_histograms(
+    weights: Array, points: Points, exact: ExactPosterior, w_star: Array
+) -> None:
+    """The histogram of p1 at each named point, on a common axis from 0 to 1."""
+    columns = min(len(points), 3)
+    rows = -(-len(points) // columns)
+    figure = plt.figure(figsize=(2 + 2 * columns, 0.4 + 2.3 * rows))
+    for n, (name, point) in enumerate(points.items(), start=1):
+        ax = figure.add_subplot(rows, columns, n)
+        bins = np.linspace(0, 1, 41)
+        histogram(ax, p1(point, weights), bins, exact.p1(point), float(p1(point, w_star)))
+        ax.set_xlabel("$p_1$")
+        ax.set_title(name, parse_math=False)
+    legend(figure.axes[0])
+
+
+def close_up(exact: Distribution, n_bins: int = 40) -> Array:
+    """Bin edges over the part of 0 to 1 where a prediction lies, however narrow that is."""
+    low, high = exact.quantile([0.02, 0.98])
+    margin = max(0.25 * (high - low), 1e-9)
+    return np.linspace(max(low - margin, 0), min(high + margin, 1), n_bins + 1)
+
+
+def spread_map(x: Array, y: ArrayLike, samples: Array, points: Points, w_star: Array) -> None:
+    """The sd of p1 over the ensemble, at every point of the plane."""
+    ax, weights = plane(x, y, points), thin(samples, 1500)
+    x1, x2 = np.linspace(*ax.get_xlim(), 90), np.linspace(*ax.get_ylim(), 90)
+    sd = [p1(np.column_stack([x1, np.full_like(x1, row)]), weights).std(axis=0) for row in x2]
+    shades = LinearSegmentedColormap.from_list("spread", ["white", PURPLE])
+    levels = MaxNLocator(8).tick_values(0, max(np.max(sd), 0.01))
+    ax.figure.colorbar(ax.contourf(x1, x2, sd, levels, cmap=shades), label="sd of $p_1$")
+    boundaries(ax, w_star, r"boundary of $\mathbf{w}^*$")
+    legend(ax)
+
+
+def sigmoid_with_intervals(intervals: dict[str, Array]) -> None:
+    """The sigmoid, and the stretch of it that each named interval of a covers."""
+    reach = 1.05 * max(abs(np.concatenate([*intervals.values(), [6]])))
+    _, ax = plt.subplots(figsize=(6.4, 2.8))
+
+    def curve(low: float, high: float) -> tuple[Array, Array]:
+        a = np.linspace(low, high, 400)
+        return a, p1(np.column_stack([a, a]), (1, 0, 0))
+
+    ax.plot(*curve(-reach, reach), color=GREY, lw=0.8)
+    for name, interval in intervals.items():
+        ax.plot(*curve(*interval), lw=5, solid_capstyle="butt", label=f"95% of networks at {name}")
+    ax.set(xlabel="$a = w_1 x_1 + w_2 x_2 + w_3$", ylabel="$p_1$")
+    legend(ax)

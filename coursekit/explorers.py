@@ -1,0 +1,188 @@
+"""The interactive figures. Each keeps its own copy of the data and its own random numbers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from ipywidgets import Button, FloatSlider, IntSlider, Play, SelectionSlider, link
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from numpy.typing import ArrayLike
+
+import helpers
+from coursekit.chains import summarise
+from coursekit.ensemble_figures import histogram, thin
+from coursekit.exact import ExactPosterior
+from coursekit.figures import BLACK, BLUE, GREEN, GREY, RED, boundaries, plane
+from coursekit.tuned import sample_posterior
+from coursekit.widgets import Explorer
+from helpers import TEST_POINTS, Array, p1
+
+_SEED = 414
+
+
+def weights(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
+    """Move w1, w2 and w3; watch the boundary and the loss."""
+    points, labels = np.array(x, dtype=float), np.array(y)
+    E, w_star = helpers.energy_function(x, y, s), helpers.find_optimum(x, y, s)
+    # A weight's natural size is 1 / (the size of its input), whatever the data's units.
+    typical = np.append(abs(points).mean(axis=0), 1.0)
+    reach = np.maximum(2 * abs(w_star), 4 / np.where(typical > 0, typical, 1.0))
+    start = np.minimum(1.0, reach)
+
+    def draw(figure: Figure, w1: float, w2: float, w3: float) -> None:
+        w = np.array([w1, w2, w3])
+        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+        boundaries(plane(points, labels, TEST_POINTS, ax=left), w)
+        wrong = (p1(points, w) > 0.5) != labels
+        left.scatter(*points[wrong].T, s=60, facecolors="none", edgecolors=BLACK, linewidths=0.6)
+        left.set_title(f"{wrong.sum()} of {len(wrong)} points on the wrong side (ringed)")
+        bars = right.bar(["your weights", r"$\mathbf{w}^*$"], [E(w), E(w_star)], color=[GREY, RED])
+        right.bar_label(bars, fmt="%.2f")
+        right.set(ylabel="loss $E$", ylim=(0, 1.15 * max(E(w), E(start))))
+
+    sliders = {f"w{i + 1}": _slider(f"w{i + 1}", start[i], -reach[i], reach[i]) for i in range(3)}
+    explorer = Explorer("the weights", draw, **sliders)
+    _add_presets(explorer, {"go to w*": dict(zip(sliders, w_star, strict=True))})
+    return explorer
+
+
+def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
+    """Step through or play a chain, one proposal at a time."""
+    E, n_steps = helpers.energy_function(x, y, s), 200
+    starts = {"(1, 1, 1)": np.ones(3), "w*": helpers.find_optimum(x, y, s)}
+
+    def draw(figure: Figure, k: int, step: float, start: str) -> None:
+        rng, path, moves = np.random.default_rng(_SEED), [starts[start]], []
+        for _ in range(k):
+            moves.append(helpers.metropolis_step(E, path[-1], rng, step=step))
+            path.append(moves[-1].w)
+        w, move = path[-2], moves[-1]
+        colour, outcome = (GREEN, "accepted") if move.accepted else (RED, "rejected")
+        left, right = figure.subplots(1, 2)
+        refused = np.reshape([m.proposal for m in moves if not m.accepted], (-1, 3))
+        left.plot(*np.array(path)[:, :2].T, ".-", color=BLUE, lw=0.7, ms=3)
+        left.plot(*refused[:, :2].T, "x", color=RED, ms=4)
+        left.add_patch(Rectangle((w[0] - step / 2, w[1] - step / 2), step, step, fc="0.92"))
+        arrow = {"arrowstyle": "-|>", "color": colour, "lw": 2, "shrinkA": 0, "shrinkB": 0}
+        left.annotate("", move.proposal[:2], w[:2], arrowprops=arrow)
+        left.set(xlabel="$w_1$", ylabel="$w_2$")
+        left.set(xlim=w[0] + step * np.array([-2, 2]), ylim=w[1] + step * np.array([-1.5, 1.5]))
+        right.plot(E(np.array(path)), ".-", color=BLUE, lw=0.7, ms=3)
+        right.plot(k, E(move.proposal), "o", color=colour)
+        right.set(xlabel="step", ylabel="energy $E$", xlim=(0, max(20, 1.05 * k)))
+        right.locator_params(axis="x", integer=True)
+        side = "<" if move.accepted else ">"
+        reason = "is at least 1" if move.rho >= 1 else f"and r = {move.r:.3f} {side} ρ"
+        figure.suptitle(f"Proposal {k}: ρ = {move.rho:.4g} {reason}, so it is {outcome}")
+
+    k = IntSlider(12, min=1, max=n_steps, description="proposal", continuous_update=False)
+    explorer = Explorer(
+        "one step at a time",
+        draw,
+        k=k,
+        step=_choice("step size", [0.05, 0.2, 0.5, 1, 2], 0.05),
+        start=_choice("start", list(starts), "(1, 1, 1)"),
+    )
+    play = Play(k.value, min=1, max=n_steps, interval=600)
+    link((play, "value"), (k, "value"))
+    forward = Button(description="next proposal")
+    forward.on_click(lambda _: explorer.move(k=k.value + 1))
+    explorer.panel.children += (play, forward)
+    return explorer
+
+
+def prediction(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
+    """Move the test point over the plane; watch its histogram."""
+    points, labels = np.array(x, dtype=float), np.array(y)
+    ensemble, w_star = sample_posterior(x, y, s, seed=_SEED).weights, helpers.find_optimum(x, y, s)
+    everything = np.vstack([points, *TEST_POINTS.values()])
+    low, high = everything.min(axis=0), everything.max(axis=0)
+
+    def draw(figure: Figure, x1: float, x2: float) -> None:
+        left, right = figure.subplots(1, 2)
+        boundaries(plane(points, labels, TEST_POINTS, ax=left), ensemble[:60])
+        left.plot(x1, x2, "X", color=GREEN, mec="white", ms=13, zorder=6)
+        left.set_title(f"test point ({x1:.3g}, {x2:.3g})")
+        p = p1((x1, x2), ensemble)
+        histogram(right, p, np.linspace(0, 1, 41), at_optimum=float(p1((x1, x2), w_star)))
+        right.set(xlabel="$p_1$", title=f"mean {p.mean():.3f}, sd {p.std():.3f}")
+
+    sliders = {
+        f"x{i + 1}": _slider(f"x{i + 1}", TEST_POINTS["B"][i], low[i], high[i]) for i in range(2)
+    }
+    explorer = Explorer("the test point", draw, **sliders)
+    _add_presets(explorer, {name: {"x1": x1, "x2": x2} for name, (x1, x2) in TEST_POINTS.items()})
+    return explorer
+
+
+def step_size(chains: Mapping[float, Array], exact: ExactPosterior) -> Explorer:
+    """Choose among chains of different step sizes, and how much of each to keep."""
+    chains = {step: np.array(samples) for step, samples in sorted(chains.items())}
+    longest = min(len(samples) for samples in chains.values())
+    lengths = [n for n in (100, 300, 1000, 3000, 10_000, 20_000) if n < longest] + [longest]
+    w2 = exact.weight(1)
+    bins = np.linspace(*w2.quantile([0.0001, 0.9999]), 36)
+
+    def draw(figure: Figure, step: float, K: int) -> None:
+        samples = chains[step][:K]
+        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+        left.plot(thin(np.arange(K), 2000), thin(samples[:, 1], 2000), color=BLUE, lw=0.7)
+        left.set(xlabel="step", ylabel="$w_2$", ylim=(bins[0], bins[-1]))
+        histogram(right, samples[:, 1], bins, w2)
+        right.set_xlabel("$w_2$")
+        right.legend()
+        accepted, summary = np.diff(samples, axis=0).any(axis=1).mean(), summarise(samples)
+        figure.suptitle(
+            f"step size {step:g}, K = {K:,}: {accepted:.1%} accepted, "
+            f"ESS {summary.ess.min():.0f}{' (too short)' * summary.too_short}"
+        )
+
+    steps = _choice("step size", list(chains), min(chains))
+    K = _choice("K", lengths, min(10_000, longest))
+    return Explorer("step size and length", draw, step=steps, K=K)
+
+
+def evidence(x: ArrayLike, y: ArrayLike) -> Explorer:
+    """Change s and the number of training points; watch the ensemble of boundaries."""
+    order = np.random.default_rng(_SEED).permutation(np.size(y))  # files are often sorted by class
+    points, labels = np.array(x, dtype=float)[order], np.array(y)[order]
+    counts = [int(n) for n in np.unique(np.geomspace(min(2, len(order)), len(order), 12).round())]
+
+    def draw(figure: Figure, s: float, n: int) -> None:
+        ensemble = sample_posterior(points[:n], labels[:n], s, seed=_SEED).weights
+        left, right = figure.subplots(1, 2)
+        left.plot(*points[n:].T, ".", color="0.85", ms=3)
+        boundaries(plane(points[:n], labels[:n], TEST_POINTS, ax=left), ensemble[:100])
+        left.set_title(f"100 boundaries from {n} points, s = {s:g}")
+        p = p1(TEST_POINTS["B"], ensemble)
+        histogram(right, p, np.linspace(0, 1, 41))
+        right.set(xlabel="$p_1$ at B", title=f"mean {p.mean():.3f}, sd {p.std():.3f}")
+
+    s = _choice("s", [0.1, 0.3, 1, 3, 10], 1)
+    n = _choice("points", counts, counts[len(counts) // 2])
+    return Explorer("prior and data", draw, s=s, n=n)
+
+
+def _slider(name: str, value: float, low: float, high: float) -> FloatSlider:
+    step = 10 ** np.floor(np.log10((high - low or 1) / 100))
+    return FloatSlider(
+        value,
+        min=np.floor(low / step) * step,
+        max=np.ceil(high / step) * step,
+        step=step,
+        description=name,
+        readout_format=".3g",
+        continuous_update=False,
+    )
+
+
+def _choice(name: str, options: Sequence[Any], value: Any) -> SelectionSlider:
+    return SelectionSlider(options=options, value=value, description=name, continuous_update=False)
+
+
+def _add_presets(explorer: Explorer, presets: Mapping[str, Mapping[str, float]]) -> None:
+    for name, values in presets.items():
+        button = Button(description=name, layout={"width": "auto"})
+        button.on_click(lambda _, values=values: explorer.move(**values))
+        explorer.panel.children += (button,)

@@ -1,0 +1,97 @@
+"""One look for every figure, and the plane of training points on which most are drawn."""
+
+from collections.abc import Mapping, Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+from cycler import cycler
+from IPython.core.getipython import get_ipython
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib_inline.backend_inline import set_matplotlib_formats
+from numpy.typing import ArrayLike
+
+from helpers import Array
+
+# Okabe and Ito's colour-blind-safe palette. Samples are sky blue, w* red, exact answers black.
+BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
+SKY, RED, BLACK, GREY = "#56B4E9", "#D55E00", "#000000", "#777777"
+
+Points = Mapping[str, Sequence[float]]
+
+
+def use_style() -> None:
+    """Apply the shared look to every figure from here on."""
+    if hasattr(get_ipython(), "kernel"):
+        set_matplotlib_formats("retina")
+    plt.rcParams.update(
+        {
+            "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED]),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlesize": "medium",
+            "figure.constrained_layout.use": True,
+            "figure.figsize": (6.4, 3.2),
+            "font.size": 10,
+            "legend.fontsize": 9,
+            "legend.frameon": False,
+            "lines.linewidth": 1.4,
+        }
+    )
+
+
+def plane(
+    x: Array,
+    y: ArrayLike,
+    points: Points | None = None,
+    *,
+    ax: Axes | None = None,
+    axis_names: Sequence[str] = ("$x_1$", "$x_2$"),
+    class_names: Sequence[str] = ("class 0", "class 1"),
+) -> Axes:
+    """The training points by class, with any named points marked. The view is then fixed."""
+    ax = ax or plt.subplots(figsize=(6.2, 4))[1]
+    for label, (colour, marker) in enumerate([(BLUE, "o"), (ORANGE, "^")]):
+        members = x[np.equal(y, label)].T
+        ax.scatter(
+            *members, s=18, c=colour, marker=marker, lw=0, zorder=3, label=class_names[label]
+        )
+    for name, (x1, x2) in (points or {}).items():
+        ax.scatter(x1, x2, s=45, c="white", marker="D", edgecolors=BLACK, zorder=5)
+        ax.annotate(
+            name,
+            (x1, x2),
+            xytext=(-7, 3),
+            textcoords="offset points",
+            ha="right",
+            weight="bold",
+            parse_math=False,
+            zorder=5,
+        )
+    ax.margins(0.08)
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_names[0], ylabel=axis_names[1])
+    return ax
+
+
+def boundaries(ax: Axes, w: ArrayLike, label: str | None = None) -> None:
+    """The line where p1 = 1/2: bold for one set of weights, faint for each row of many."""
+    rows, view = np.atleast_2d(np.asarray(w, dtype=float)), np.array([ax.get_xlim(), ax.get_ylim()])
+    rows = rows[rows[:, :2].any(axis=1)]  # with w1 = w2 = 0 there is no line
+    centre, size = view.mean(axis=1), view[:, 1] - view[:, 0]
+    # In units where the view is a unit square, go one unit each way from the line's nearest point.
+    normal = rows[:, :2] * size
+    length = np.linalg.norm(normal, axis=1, keepdims=True)
+    nearest = -(rows[:, :2] @ centre + rows[:, 2])[:, None] * normal / length**2
+    along = normal[:, ::-1] * (1, -1) / length
+    ends = list(centre + size * np.stack([nearest - along, nearest + along], axis=1))
+    if np.ndim(w) == 1:
+        lines = LineCollection(ends, colors=RED, linewidths=1.8, zorder=4, label=label)
+    else:
+        lines = LineCollection(ends, colors=GREY, linewidths=0.7, alpha=0.3, label=label)
+    ax.add_collection(lines, autolim=False)
+
+
+def legend(ax: Axes) -> None:
+    """This panel's legend in one row above the figure, where it can hide no data."""
+    handles, labels = ax.get_legend_handles_labels()
+    ax.figure.legend(handles, labels, loc="outside upper center", ncols=len(labels))

@@ -1,0 +1,33 @@
+"""Re-execute notebooks and store their outputs: python scripts/refresh.py [NOTEBOOK ...]"""
+
+import base64
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+
+from coursekit.classroom import CELL_TIMEOUT, UserError
+from coursekit.classroom.execute import execute
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def refresh(path: Path) -> None:
+    began = time.perf_counter()
+    notebook = execute(path, CELL_TIMEOUT)
+    notebook.metadata.language_info = {"name": "python"}  # the rest varies with the machine
+    nbformat.write(notebook, path)
+    for cell in notebook.cells:
+        if "readme-figure" in cell.metadata.get("tags", []):
+            png = base64.b64decode(cell.outputs[-1].data["image/png"])
+            (ROOT / "docs" / "histograms.png").write_bytes(png)
+    print(f"{path.name}: {time.perf_counter() - began:.0f} s")
+
+
+if __name__ == "__main__":
+    try:
+        for name in sys.argv[1:] or sorted(ROOT.glob("notebooks/*.ipynb")):
+            refresh(Path(name).resolve())
+    except UserError as error:
+        sys.exit(str(error))
