@@ -26,7 +26,7 @@ def traces(chains: Sequence[Array], w_star: Array) -> None:
     _, axes = plt.subplots(3, sharex=True, figsize=(7.5, 4.2))
     for i, ax in enumerate(axes):
         for samples in chains:
-            steps = np.arange(1, len(samples) + 1)
+            steps = np.arange(1.0, len(samples) + 1)
             ax.plot(thin(steps, 2500), thin(samples[:, i], 2500), lw=0.7)
         ax.axhline(w_star[i], color=RED, ls="--", label=r"$\mathbf{w}^*$")
         ax.set(ylabel=WEIGHTS[i], xmargin=0.01)

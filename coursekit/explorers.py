@@ -122,12 +122,12 @@ def step_size(chains: Mapping[float, Array], exact: ExactPosterior) -> Explorer:
     longest = min(len(samples) for samples in chains.values())
     lengths = [n for n in (100, 300, 1000, 3000, 10_000, 20_000) if n < longest] + [longest]
     w2 = exact.weight(1)
-    bins = np.linspace(*w2.quantile([0.0001, 0.9999]), 36)
+    bins = np.linspace(w2.quantile(0.0001), w2.quantile(0.9999), 36)
 
     def draw(figure: Figure, step: float, K: int) -> None:
         samples = chains[step][:K]
         left, right = figure.subplots(1, 2, width_ratios=(3, 2))
-        left.plot(thin(np.arange(K), 2000), thin(samples[:, 1], 2000), color=BLUE, lw=0.7)
+        left.plot(thin(np.arange(float(K)), 2000), thin(samples[:, 1], 2000), color=BLUE, lw=0.7)
         left.set(xlabel="step", ylabel="$w_2$", ylim=(bins[0], bins[-1]))
         histogram(right, samples[:, 1], bins, w2)
         right.set_xlabel("$w_2$")

@@ -52,10 +52,8 @@ def plane(
     """The training points by class, with any named points marked. The view is then fixed."""
     ax = ax or plt.subplots(figsize=(6.2, 4))[1]
     for label, (colour, marker) in enumerate([(BLUE, "o"), (ORANGE, "^")]):
-        members = x[np.equal(y, label)].T
-        ax.scatter(
-            *members, s=18, c=colour, marker=marker, lw=0, zorder=3, label=class_names[label]
-        )
+        x1, x2 = x[np.equal(y, label)].T
+        ax.scatter(x1, x2, s=18, c=colour, marker=marker, lw=0, zorder=3, label=class_names[label])
     for name, (x1, x2) in (points or {}).items():
         ax.scatter(x1, x2, s=45, c="white", marker="D", edgecolors=BLACK, zorder=5)
         ax.annotate(

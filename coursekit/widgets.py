@@ -36,7 +36,8 @@ class Explorer:
         self._redraw()
 
     def _redraw(self, _change: object = None) -> None:
-        self.figure = Figure(figsize=_SIZE, layout="none")  # automatic layout doubles the time
+        self.figure = Figure(figsize=_SIZE)
+        self.figure.set_layout_engine("none")  # automatic layout would double the time
         self.figure.subplots_adjust(left=0.1, right=0.97, bottom=0.15, top=0.84, wspace=0.3)
         self._draw(self.figure, **{name: c.value for name, c in self.controls.items()})
         png = io.BytesIO()

@@ -27,7 +27,8 @@ def refresh(path: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        for name in sys.argv[1:] or sorted(ROOT.glob("notebooks/*.ipynb")):
-            refresh(Path(name).resolve())
+        named = [Path(name).resolve() for name in sys.argv[1:]]
+        for path in named or sorted(ROOT.glob("notebooks/*.ipynb")):
+            refresh(path)
     except UserError as error:
         sys.exit(str(error))

@@ -1,0 +1,84 @@
+"""The command line. Each command is the function of that name in the module of that name."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+from coursekit.classroom import CELL_TIMEOUT, UserError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(argv))
+    command = options.pop("command")
+    try:
+        getattr(import_module(f"coursekit.classroom.{command}"), command)(**options)
+    except (UserError, OSError) as error:
+        print(f"coursekit {command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="coursekit", description="Work with the Bayesian machine learning assignment."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        if find_spec(f"coursekit.classroom.{name}") is None:  # the student edition has only handin
+            return argparse.ArgumentParser()
+        return commands.add_parser(name, help=purpose, description=purpose)
+
+    start = command("start", "Copy the notebooks and data into a folder, and open JupyterLab.")
+    start.add_argument("folder", type=Path, metavar="DIR", help="files already there are kept")
+    start.add_argument("--no-launch", dest="launch", action="store_false", help="only copy")
+
+    handin = command("handin", "Run the assignment afresh; write a PDF, a web page and a zip.")
+    handin.add_argument("--name", required=True, help="your name, as it should appear")
+    handin.add_argument(
+        "--out", type=Path, default="handin", metavar="DIR", help="where to write (default: handin)"
+    )
+    handin.add_argument(
+        "--allow-errors", action="store_true", help="carry on past failing cells, and show them"
+    )
+
+    release = command("release", "Build the student edition, which has no answers in it.")
+    release.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+
+    grade = command("grade", "Grade submissions. This runs students' code with your rights.")
+    grade.add_argument(
+        "submissions", type=Path, metavar="SUBMISSIONS", help="a folder of notebooks and zips"
+    )
+    grade.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
+    )
+
+    for sub in (handin, release, grade):
+        fallback = "" if sub is handin else ", or else the installed notebooks"
+        sub.add_argument(
+            "--from",
+            dest="source",
+            type=Path,
+            metavar="DIR",
+            help=f"where the notebooks are (default: the current folder{fallback})",
+        )
+    for sub in (handin, grade):
+        sub.add_argument(
+            "--timeout",
+            type=_seconds,
+            default=CELL_TIMEOUT,
+            metavar="SECONDS",
+            help="the longest that one cell may run (default: %(default)s)",
+        )
+    return parser
+
+
+def _seconds(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of seconds, 1 or more")
+    return int(text)

@@ -1,0 +1,56 @@
+"""What is where: the assignment's notebooks, and the code that they need beside them."""
+
+from importlib.metadata import requires
+from pathlib import Path
+
+import helpers
+from coursekit.classroom import UserError
+
+EDITION = "assignment.ipynb"
+DATA = "data/training_points.csv"
+_WORKED = [
+    "01_network_and_loss.ipynb",
+    "02_detailed_balance.ipynb",
+    "03_metropolis_sampler.ipynb",
+    "04_mean_vs_optimum.ipynb",
+    "05_prediction_histograms.ipynb",
+]
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+def worked_notebooks(folder: Path) -> list[Path]:
+    """Notebooks 01 to 05, from this folder or its notebooks/. Empty if there are none."""
+    for place in (folder, folder / "notebooks"):
+        missing = [name for name in _WORKED if not (place / name).is_file()]
+        if not missing:
+            return [place / name for name in _WORKED]
+        if missing != _WORKED:
+            raise UserError(f"{place.resolve()} lacks {', '.join(missing)}.")
+    return []
+
+
+def code_files(root: Path | None = None) -> dict[str, bytes]:
+    """helpers.py and the coursekit package, by relative path: from root, or else as installed."""
+    root = root or Path(helpers.__file__).parent
+    package = root / "coursekit"
+    paths = [root / "helpers.py", *package.rglob("*.py"), *package.glob("classroom/templates/*")]
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
+
+
+def requirements(without: tuple[str, ...] = ()) -> bytes:
+    """A requirements.txt for this project's libraries, which does not install the project."""
+    lines = requires("bayesian-classifier-course") or []
+    return "".join(
+        f"{line}\n" for line in lines if "extra ==" not in line and not line.startswith(without)
+    ).encode()
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} is in use, and nothing is overwritten. Name a new folder.")

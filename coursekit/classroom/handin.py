@@ -1,0 +1,109 @@
+"""`coursekit handin`: run the assignment afresh, and write it up as a PDF, a page and a zip."""
+
+import io
+import re
+import sys
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import nbformat
+from nbformat import NotebookNode
+
+from coursekit.classroom import CELL_TIMEOUT, UserError, file_stem, folders
+from coursekit.classroom.execute import execute, read_notebook
+from coursekit.classroom.paper import Paper
+from helpers import progress_bar
+
+
+def handin(
+    name: str,
+    out: Path,
+    source: Path | None = None,
+    timeout: int = CELL_TIMEOUT,
+    allow_errors: bool = False,
+) -> None:
+    source = (source or Path.cwd()).resolve()
+    edition = source / folders.EDITION
+    paths = [edition] if edition.is_file() else folders.worked_notebooks(source)
+    if not paths:
+        raise UserError(
+            f"{source} has neither {folders.EDITION} nor notebooks 01 to 05. "
+            "Run this in the folder that does, or name that folder with --from."
+        )
+    if not name.strip():
+        raise UserError("--name is empty.")
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file, and --out must be a folder.")
+
+    notebooks = _run(paths, timeout, allow_errors)
+    for notebook in notebooks.values():
+        notebook.metadata.authors = [{"name": name}]
+    print("Typesetting", flush=True)
+    paper = Paper(notebooks, name, paths[0].parent)
+    stem = f"{file_stem(name)}-handin"
+    files = {
+        f"{stem}.pdf": paper.pdf(),
+        f"{stem}.html": paper.html().encode(),
+        f"{stem}.zip": _archive(notebooks, paths[0].parent),
+    }
+
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out) as staging:  # an earlier hand-in stays until this one is whole
+        folders.write_files(Path(staging), files)
+        for file in files:
+            print("Wrote", (Path(staging) / file).replace(out / file))
+    for problem in paper.problems:
+        print(f"Warning: {problem}", file=sys.stderr)
+
+
+def _run(paths: list[Path], timeout: int, allow_errors: bool) -> dict[str, NotebookNode]:
+    """Execute the notebooks, two at a time. The first failure stops the rest."""
+    failures: list[UserError] = []
+    stop = Event()
+
+    def tick() -> None:
+        if stop.is_set():
+            raise UserError("stopped")
+        bar.update()
+
+    def run(path: Path) -> NotebookNode | None:
+        try:
+            if not stop.is_set():
+                bar.write(f"Running {path.name}")
+                return execute(path, timeout, allow_errors, tick)
+        except UserError as failure:
+            failures.append(failure)
+            stop.set()
+        return None
+
+    cells = sum(len(read_notebook(path).cells) for path in paths)
+    with progress_bar(total=cells, unit=" cells") as bar, ThreadPoolExecutor(2) as pool:
+        try:
+            results = list(pool.map(run, paths))
+        finally:
+            stop.set()
+    if failures:
+        raise failures[0]
+    return {path.name: notebook for path, notebook in zip(paths, results, strict=True) if notebook}
+
+
+def _archive(notebooks: dict[str, NotebookNode], folder: Path) -> bytes:
+    """A zip of the notebooks, the code they import, and every file of the folder that they name."""
+    files = folders.code_files(folder if (folder / "coursekit").is_dir() else None)
+    text = "\n".join(cell.source for notebook in notebooks.values() for cell in notebook.cells)
+    named = re.findall(r"""(?<=["'(])[^"'()\n\0]{1,200}(?=["')])""", text)
+    for path in [*folder.glob("*.py"), *(folder / n for n in [*named, "requirements.txt"])]:
+        path = path.resolve()
+        if path.is_relative_to(folder) and path.is_file() and path.suffix != ".ipynb":
+            files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    if "requirements.txt" not in files:
+        files["requirements.txt"] = folders.requirements()
+    files |= {name: nbformat.writes(notebook).encode() for name, notebook in notebooks.items()}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in sorted(files.items()):
+            archive.writestr(name, content)
+    return packed.getvalue()

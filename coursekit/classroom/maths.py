@@ -1,0 +1,95 @@
+"""TeX as people write it in notebooks, turned into MathML and Typst by pandoc."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pypandoc
+
+_GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"  # braces, nested up to three deep
+_TAG = re.compile(rf"\\tag\*?\s*{_GROUP}")
+_LABEL = re.compile(rf"\\label\s*{_GROUP}")
+_MACRO = re.compile(rf"\\(?:re)?newcommand\s*\{{?\\[A-Za-z]+\}}?\s*(?:\[\d\])?\s*{_GROUP}")
+_FONT_SWITCH = re.compile(r"\\(bf|rm|it|cal|sf|tt)(?![A-Za-z])")
+
+
+@dataclass
+class Formula:
+    tex: str
+    display: bool
+    place: str
+    tag: str = ""
+    html: str | None = None  # None where pandoc could not convert it
+    typst: str | None = None
+
+
+def convert(formulas: list[Formula]) -> None:
+    """Fill in each formula's tag, html and typst."""
+    labels = {}
+    for row in (row for formula in formulas for row in formula.tex.split(r"\\")):
+        if (label := _LABEL.search(row)) and (tag := _TAG.search(row)):
+            labels[label[1]] = tag[1]
+    macros, blocks = "", []
+    for formula in formulas:
+        tex = _resolve_references(_scope_fonts(formula.tex), labels)
+        macros += "".join(match[0] for match in _MACRO.finditer(tex))
+        tex, formula.tag = _take_tag(_MACRO.sub("", tex), formula.display)
+        kind = {"t": "DisplayMath" if formula.display else "InlineMath"}
+        blocks += [
+            {"t": "Plain", "c": [{"t": "Math", "c": [kind, macros + (tex.strip() or "{}")]}]}
+        ]
+        blocks += [{"t": "Plain", "c": [{"t": "Str", "c": "ENDOFFORMULA"}]}]
+    document = json.loads(pandoc("", "html", "json")) | {"blocks": blocks}
+    html, typst = (
+        pandoc(json.dumps(document), "json", to, "--mathml").split("ENDOFFORMULA")
+        for to in ("html", "typst")
+    )
+    for formula, as_html, as_typst in zip(formulas, html, typst, strict=False):
+        if "<math" in as_html:  # otherwise pandoc has passed the TeX through as text
+            formula.html, formula.typst = as_html.strip(), as_typst.strip()
+
+
+def pandoc(text: str, source: str, target: str, *options: Any) -> str:
+    arguments = ["--quiet", "--wrap=none", *map(str, options)]
+    return pypandoc.convert_text(text, target, source, arguments, verify_format=False)
+
+
+def _resolve_references(tex: str, labels: dict[str, str]) -> str:
+    for label, tag in labels.items():
+        tex = tex.replace(rf"\eqref{{{label}}}", rf"\text{{({tag})}}")
+        tex = tex.replace(rf"\ref{{{label}}}", rf"\text{{{tag}}}")
+    return _LABEL.sub("", tex)
+
+
+def _take_tag(tex: str, display: bool) -> tuple[str, str]:
+    """The TeX without its \\tag, which pandoc would drop, and the tag."""
+    tex = re.sub(r"\\(notag|nonumber)(?![A-Za-z])", "", tex)
+    if r"\\" in tex and r"\begin" not in tex:
+        tex = rf"\begin{{aligned}}{tex}\end{{aligned}}"
+    tags = _TAG.findall(tex)
+    has_rows = re.search(r"\\begin\{(align|eqnarray|gather)\*?\}", tex) and r"\\" in tex
+    if display and len(tags) == 1 and not has_rows:
+        return _TAG.sub("", tex), tags[0]
+    # Where each row has a number of its own, the numbers form a last column.
+    column = "&& " if r"\begin{align" in tex else ""
+    pieces = re.split(r"(\\\\|\\end\{(?:align|eqnarray|gather)(?:ed|\*)?\})", tex)
+    for i, piece in enumerate(pieces):
+        numbers = "".join(rf"{column}\qquad\text{{({tag})}}" for tag in _TAG.findall(piece))
+        pieces[i] = _TAG.sub("", piece) + numbers
+    return "".join(pieces), ""
+
+
+def _scope_fonts(tex: str) -> str:
+    """Rewrite {\\bf w}, which lasts to the end of its group, as {\\mathbf{w}}."""
+    while switch := _FONT_SWITCH.search(tex):
+        rest, depth = tex[switch.end() :], 0
+        end = len(rest)
+        for token in re.finditer(r"\\(?:begin|end|left|right)(?![a-z])|\\.|[{}&]", rest):
+            depth += token[0] in ("{", r"\begin", r"\left")
+            depth -= token[0] in ("}", r"\end", r"\right")
+            if depth < 0 or (depth == 0 and token[0] in ("&", r"\\")):
+                end = token.start()
+                break
+        tex = rf"{tex[: switch.start()]}\math{switch[1]}{{{rest[:end].strip()}}}{rest[end:]}"
+    return tex
