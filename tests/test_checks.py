@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from samplers import ADVICE, DIFFERENT, MISTAKES, changed
+
+from coursekit import checks
+from helpers import TEST_POINTS, energy_function, p1
+
+
+def define(answers):
+    names = {"np": np}
+    exec(answers["b_step_code"] + answers["b_loop_code"], names)
+    return names["metropolis_step"], names["run_chain"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_correct_sampler_passes_whatever_its_seed(data, seed, capsys):
+    step, loop = define(changed("seed(5)", f"seed({seed})"))
+    checks.check_step(step)
+    checks.check_chain(loop)
+    assert not capsys.readouterr().err
+    E = energy_function(*data)
+    checks.check_samples(loop(E, (1, 1, 1), 10_001, None), E)
+
+
+@pytest.mark.parametrize(
+    "answers, advice",
+    [
+        (MISTAKES["flipped"], ADVICE["flipped"]),
+        (MISTAKES["one-sided"], ADVICE["one-sided"]),
+        (changed("(-0.025, 0.025)", "(-0.02, 0.025)"), "lopsided"),
+        (changed("(-0.025, 0.025)", "(-0.05, 0.05)"), "most allowed"),
+        (changed("(-0.025, 0.025)", "(-0.01, 0.01)"), "range of width"),
+        (changed("E(trial) - before", "1.2 * (E(trial) - before)"), "check rho"),
+        (changed("<= threshold", "<= 0"), "descent"),
+        (changed("<= threshold", "<= 1e9"), "every uphill step moved"),
+        (changed("    return w\n", "        return w\n"), "returned None"),
+        (changed("return w\n", "return w, True\n"), "next w alone"),
+    ],
+)
+def test_step_check_names_the_mistake(answers, advice):
+    with pytest.raises(AssertionError, match=advice):
+        checks.check_step(define(answers)[0])
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_loop_check_names_the_mistake(mistake):
+    with pytest.raises(AssertionError, match=ADVICE[mistake]):
+        checks.check_chain(define(MISTAKES[mistake])[1])
+
+
+def test_loop_check_notices_the_wrong_temperature():
+    hot = changed("E(trial) - before", "0.7 * (E(trial) - before)")
+    with pytest.raises(AssertionError, match="mean energy"):
+        checks.check_chain(define(hot)[1])
+
+
+def test_later_checks_name_the_mistake(data):
+    E = energy_function(*data)
+    samples = define(DIFFERENT)[1](E, (1, 1, 1), 2000, None)
+    right = {name: p1(point, samples) for name, point in TEST_POINTS.items()}
+    for check, arguments, advice in [
+        (checks.check_samples, (samples, E), "more than 10,000"),
+        (checks.check_samples, (samples[500:], E), "the start"),
+        (checks.check_samples, (samples.T, E), "shape"),
+        (checks.check_mean, (samples.mean(axis=1), samples), "axis"),
+        (checks.check_mean, (samples[500:].mean(axis=0), samples), "all K rows"),
+        (checks.check_predictions, (right | {"A": 0.5}, samples), "one prediction from each"),
+        (checks.check_predictions, (right | {"A": right["C"]}, samples), "not what row"),
+    ]:
+        with pytest.raises(AssertionError, match=advice):
+            check(*arguments)

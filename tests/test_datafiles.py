@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coursekit import read_points
+
+X, Y = [[1.5, -2.25], [0.5, 4.0], [-3.0, 0.75]], [0, 1, 1]
+CLEAN = "1.5,-2.25,0\n0.5,4,1\n-3,0.75,1\n"
+HEADER = "x1,x2,label\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+WIDE = "id,Height (cm),mass,kind\na,1.5,-2.25,Cat\nb,0.5,4, big DOG\nc,-3,0.75,Big Dog\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "points.txt"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        x, y = read_points(path, **options)
+        return x.tolist(), y.tolist()
+
+    return read
+
+
+SAME = {
+    "plain": CLEAN,
+    "header": HEADER + CLEAN,
+    "decimal commas": "a;b;c\n" + EUROPEAN,
+    "decimal commas in tabs": EUROPEAN.replace(";", "\t"),
+    "decimal commas in spaces": EUROPEAN.replace(";", " "),
+    "quoted decimal commas": '"1,5","-2,25",0\n"0,5",4,1\n-3,"0,75",1',
+    "aligned": "  x1     x2  y\n 1.5  -2.25  0\n 0.5   4     1\n-3     0.75  1\n",
+    "aligned by tabs": "1.5\t-2.25\t0\n0.5\t4\t\t1\n-3\t\t0.75\t1\n",
+    "comma and space": CLEAN.replace(",", ", "),
+    "quoted": '"x, cm","y","z"\n"1.5","-2.25","0"\n"0.5","4","1"\n"-3","0.75","1"',
+    "title": "Homework 1, problem 2\n\n" + HEADER + CLEAN,
+    "title without header": "Homework 1\n" + CLEAN,
+    "padded title": "Data set 1,,\n,,\n" + HEADER + CLEAN,
+    "year above header": "2026\n" + HEADER + CLEAN,
+    "title of three words": "PHYS 414 data\n" + CLEAN.replace(",", " "),
+    "unclosed quote in title": '"Homework\n' + CLEAN,
+    "comments": "# 80 points, s = 1\n#more\n" + CLEAN.replace("\n", "\n# 9,9,0\n", 1),
+    "empty rows": "\n\n" + CLEAN.replace("\n", "\n,,\n \n"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "empty first column": "".join(f",{line}\n" for line in CLEAN.split()),
+    "CRLF and BOM": ("\ufeff" + CLEAN).replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "Windows": ("Größe;Maß °C;Klasse\n" + EUROPEAN).encode("cp1252"),
+    "Unicode text": (HEADER + CLEAN).replace(",", "\t").encode("utf-16"),
+    "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "signs": "1.5,-2.25,-1\n0.5,4,+1\n-3,0.75,1.0\n",
+    "booleans": "1.5,-2.25,FALSE\n0.5,4,True\n-3,0.75, true\n",
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_way_of_saving_gives_the_same_arrays(read, form):
+    assert read(SAME[form]) == (X, Y)
+
+
+def test_savetxt_with_its_commented_header(tmp_path):
+    np.savetxt(tmp_path / "a", np.column_stack([Y, X]), header="y u v")
+    x, y = read_points(tmp_path / "a", label="y")
+    assert (x.tolist(), y.tolist()) == (X, Y)
+
+
+@pytest.mark.parametrize(
+    "content, options",
+    [
+        (WIDE, {"features": ["height(cm)", "MASS"], "label": "Kind", "positive": "bigdog"}),
+        (WIDE, {"features": (1, 2), "label": -1, "positive": " Big dog"}),
+        ("1.5,-2.25,1\n0.5,4,2\n-3,0.75,2.0\n", {"positive": 2}),
+        ("1.5,-2.25,1\n0.5,4,0\n-3,0.75,0\n", {"positive": 0}),
+        ("0,1.5,-2.25\n1,0.5,4\n1,-3,0.75\n", {"label": 0}),
+        (",a,b,c\n0,1.5,-2.25,0\n1,0.5,4,1\n2,-3,0.75,1\n", {"features": ("a", "b")}),
+    ],
+)
+def test_choosing_columns_and_class_one(read, content, options):
+    assert read(content, **options) == (X, Y)
+
+
+def test_one_class_and_one_point(read):
+    assert read("1,2,0\n") == ([[1, 2]], [0])
+    assert read("1,2,1\n3,4,1\n5,6,1\n")[1] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "content, options, message",
+    [
+        (CLEAN + "1,,0\n", {}, "line 4: .* has no value"),
+        (CLEAN + "1,2,\n", {}, "line 4: the label .* is missing"),
+        (CLEAN + "1,2,NA\n", {}, "line 4: the label .* is missing"),
+        (CLEAN + "nan,2,0\n", {}, "line 4: .*'nan', which is not a measurement"),
+        (CLEAN + "1,inf,0\n", {}, "line 4: .*'inf'"),
+        (CLEAN + "1,1e999,0\n", {}, "line 4: .*'1e999'"),
+        (CLEAN + "1_000,2,0\n", {}, "line 4: .*'1_000'"),
+        (CLEAN + "#N/A,2,0\n", {}, "line 4: .*'#N/A'"),
+        (CLEAN + "#DIV/0!,2,0\n", {}, "line 4: .*'#DIV/0!'"),
+        (CLEAN + "1,2\n", {}, "line 4: it has 2 value"),
+        (CLEAN + "1,2,0,7\n", {}, "line 4: it has 4 value"),
+        (CLEAN + HEADER + CLEAN, {}, "line 4"),
+        (CLEAN + CLEAN + "1,2,2\n", {}, "line 7: '2' is a third class"),
+        # A damaged first row must not pass for a header or a title.
+        ("oops,2,0\n" + CLEAN, {}, "line 1: .*'oops'"),
+        ("NA,NA,1\n" + CLEAN, {}, "line 1: .*'NA'"),
+        ("nan,nan,nan\n" + CLEAN, {}, "line 1"),
+        ("1,2\n" + CLEAN, {}, "line 1: it has 2 value"),
+        ("1.5,,\n" + CLEAN, {}, "line 1"),
+        ("oops,,1\n" + CLEAN, {}, "line 1"),
+        (HEADER + "a,b,c\n" + CLEAN + "1,2,x\n", {}, "line 6"),
+        (HEADER + "oops,2\n" + CLEAN, {}, "line 2"),
+        ("?,?,yes\n1,2,yes\n3,4,no\n", {"positive": "yes"}, "line 1"),
+        ("1,234\t2\t0\n5,678\t3\t1\n", {}, "line 1: .* decimals or thousands"),
+        ("1,5;2;0\n40.000;3;1\n", {}, "line 2: .* thousands"),
+        ("1,2,1\n3,4,2\n", {}, "labels are '1', '2'.*positive='2'"),
+        ("1,2,no\n3,4,yes\n", {"positive": "maybe"}, "none is 'maybe'"),
+        ("y,a,b\n0,1,2\n1,3,4\n1,5,6\n", {}, r"column 0 \('y'\) looks like the label"),
+        (WIDE, {}, "4 columns: .*'mass'.*features="),
+        (WIDE, {"features": ("age", "mass")}, "no column 'age'"),
+        (WIDE, {"features": (1, 9)}, "no column 9"),
+        (WIDE, {"features": "mass"}, "two columns"),
+        (WIDE, {"features": (1, 1)}, "different columns"),
+        ("1,2\n3,4\n", {}, "2 column"),
+        ("", {}, "empty"),
+        (HEADER, {}, "no rows of numbers"),
+        (b"PK\x03\x04....", {}, "workbook.*CSV"),
+        (b"\xd0\xcf\x11\xe0....", {}, "workbook.*CSV"),
+        (b"\x93NUMPY\x01\x00v\x00\x81\x8d\x00", {}, "not text"),
+    ],
+)
+def test_faults_give_the_file_the_line_and_the_cause(read, content, options, message):
+    with pytest.raises(ValueError, match=r"points\.txt.*" + message):
+        read(content, **options)
+
+
+def test_missing_file(tmp_path):
+    with pytest.raises(ValueError, match=r"absent\.csv: cannot read it.*Check the name"):
+        read_points(tmp_path / "absent.csv")
+
+
+def test_limits(read):
+    assert len(read(HEADER + "1,2,0\n3,4,1\n" * 50_000)[1]) == 100_000
+    for content in ("1,2,0\n" * 100_001, b" " * 50_000_001):
+        with pytest.raises(ValueError, match="100,000 points or 50 MB"):
+            read(content)
+
+
+measurement = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(
+    rows=st.lists(st.tuples(measurement, measurement, st.integers(0, 1)), min_size=1, max_size=12),
+    dialect=st.sampled_from([(",", "."), (";", ","), ("\t", "."), ("   ", ".")]),
+    labels=st.sampled_from([("0", "1"), ("-1", "+1"), ("False", "TRUE")]),
+    quote=st.sampled_from(["", '"']),
+    top=st.sampled_from(["", "Données\n\n", "# note\n"]),
+    header=st.booleans(),
+    newline=st.sampled_from(["\n", "\r\n", "\n\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)
+def test_round_trip(tmp_path_factory, rows, dialect, labels, quote, top, header, newline, encoding):
+    separator, mark = dialect
+    cells = [
+        [repr(a).replace(".", mark), repr(b).replace(".", mark), labels[y]] for a, b, y in rows
+    ]
+    lines = [separator.join(quote + c + quote for c in row) for row in [[*"abc"]] * header + cells]
+    path = tmp_path_factory.getbasetemp() / "round_trip.txt"
+    path.write_bytes((top + newline.join(lines)).encode(encoding))
+    x, y = read_points(path, label=2)
+    assert [(*point, label) for point, label in zip(x.tolist(), y.tolist(), strict=True)] == rows

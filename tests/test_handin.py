@@ -1,0 +1,110 @@
+import re
+import subprocess
+import sys
+import zipfile
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+from pypdf import PdfReader
+
+from coursekit.classroom.cli import main
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def write_assignment(folder, *sources):
+    cells = [new_code_cell(source) for source in sources]
+    nbformat.write(new_notebook(cells=cells), folder / "assignment.ipynb")
+
+
+def test_start_keeps_edits_and_launches_in_the_folder(tmp_path, monkeypatch):
+    assert main(["start", str(tmp_path), "--no-launch"]) == 0
+    edited, lost, *others = sorted(tmp_path.glob("*.ipynb"))
+    edited.write_text("my work")
+    lost.unlink()
+    launched = []
+    monkeypatch.setattr(
+        subprocess, "call", lambda command, cwd: launched.append((command[-1], cwd))
+    )
+    assert main(["start", str(tmp_path)]) == 0
+    assert edited.read_text() == "my work" and lost.exists() and len(others) == 6
+    assert launched == [("jupyterlab", tmp_path)]
+
+
+def test_the_worked_assignment(tmp_path):
+    work, out = tmp_path / "work", tmp_path / "out"
+    main(["start", str(work), "--no-launch"])
+    before = contents(work)
+    command = [sys.executable, "-m", "coursekit", "handin", "--name", "Zoë $ <&", "--out", out]
+    done = subprocess.run(command, cwd=work, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "") and contents(work) == before
+
+    pages = PdfReader(out / "Zoë-handin.pdf").pages
+    text = "\n".join(page.extract_text() for page in pages)
+    assert re.findall(r"(?m)^Part \((.)\):", text) == list("abcd") and "Zoë $ <&" in text
+    assert all(re.search(rf"(?m)\({n}\)$", text) for n in range(1, 8))
+    assert text.count("import numpy") == 1 and not re.search("Try it|Explorer|Next:", text)
+    stored = sum(path.read_text().count('"image/png": "') for path in work.glob("0[1-5]*"))
+    html = (out / "Zoë-handin.html").read_text(encoding="utf-8")
+    assert html.count('src="data:image/png') == stored == sum(len(p.images) for p in pages)
+    assert not re.search(r'(src|href)="(?!data:|#)', html)
+
+    zipfile.ZipFile(out / "Zoë-handin.zip").extractall(tmp_path / "unpacked")
+    script = "import coursekit as c; c.read_points('data/training_points.csv'); print(c.__file__)"
+    found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "unpacked")
+    assert b"unpacked" in found and len(list(tmp_path.glob("unpacked/*.ipynb"))) == 5
+
+
+@pytest.mark.parametrize(
+    "source, cause",
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("while True: pass", "still running after 5 s"),
+        ("import os; os._exit(1)", "killed the kernel"),
+    ],
+)
+def test_a_bad_cell_is_named_and_an_earlier_handin_kept(tmp_path, capsys, source, cause):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "A-handin.pdf").write_text("earlier")
+    write_assignment(tmp_path, "x = 1", source)
+    before = contents(tmp_path)
+    options = ["--from", str(tmp_path), "--out", str(tmp_path / "out"), "--timeout=5"]
+    assert main(["handin", "--name=A", *options]) == 1
+    message = capsys.readouterr().err
+    assert "assignment.ipynb, cell 2" in message and cause in message
+    assert contents(tmp_path) == before
+
+
+def test_unfinished_work_with_its_own_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("mine.txt", "private.txt", "mine.py"):
+        (tmp_path / name).write_text("")
+    write_assignment(tmp_path, "import mine; open('mine.txt')", "raise NotImplementedError()")
+    assert main(["handin", "--name=../A", "--allow-errors"]) == 0
+    packed = zipfile.ZipFile("handin/A-handin.zip").namelist()
+    assert {"mine.txt", "mine.py"} <= set(packed) and "private.txt" not in packed
+
+
+@pytest.mark.parametrize(
+    "files, cause",
+    [
+        ({}, "neither assignment.ipynb nor"),
+        ({"assignment.ipynb": "{"}, "not a readable notebook"),
+        ({"assignment.ipynb": "[]"}, "not a readable notebook"),
+        ({"01_network_and_loss.ipynb": ""}, "lacks 02_"),
+    ],
+)
+def test_user_errors(tmp_path, capsys, files, cause):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert main(["handin", "--name=A", "--from", str(tmp_path)]) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_importing_coursekit_loads_nothing_of_the_classroom():
+    script = "import sys, coursekit; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"nbgrader", "nbconvert", "nbclient", "typst", "pypandoc", "matplotlib"} & {*loaded}
