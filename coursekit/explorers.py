@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from ipywidgets import Button, FloatSlider, IntSlider, Play, SelectionSlider, link
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
@@ -30,9 +30,8 @@ def weights(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
     reach = np.maximum(2 * abs(w_star), 4 / np.where(typical > 0, typical, 1.0))
     start = np.minimum(1.0, reach)
 
-    def draw(figure: Figure, w1: float, w2: float, w3: float) -> None:
+    def draw(left: Axes, right: Axes, w1: float, w2: float, w3: float) -> None:
         w = np.array([w1, w2, w3])
-        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
         boundaries(plane(points, labels, TEST_POINTS, ax=left), w)
         wrong = (p1(points, w) > 0.5) != labels
         left.scatter(*points[wrong].T, s=60, facecolors="none", edgecolors=BLACK, linewidths=0.6)
@@ -52,14 +51,13 @@ def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
     E, n_steps = helpers.energy_function(x, y, s), 200
     starts = {"(1, 1, 1)": np.ones(3), "w*": helpers.find_optimum(x, y, s)}
 
-    def draw(figure: Figure, k: int, step: float, start: str) -> None:
+    def draw(left: Axes, right: Axes, k: int, step: float, start: str) -> None:
         rng, path, moves = np.random.default_rng(_SEED), [starts[start]], []
         for _ in range(k):
             moves.append(helpers.metropolis_step(E, path[-1], rng, step=step))
             path.append(moves[-1].w)
         w, move = path[-2], moves[-1]
         colour, outcome = (GREEN, "accepted") if move.accepted else (RED, "rejected")
-        left, right = figure.subplots(1, 2)
         refused = np.reshape([m.proposal for m in moves if not m.accepted], (-1, 3))
         left.plot(*np.array(path)[:, :2].T, ".-", color=BLUE, lw=0.7, ms=3)
         left.plot(*refused[:, :2].T, "x", color=RED, ms=4)
@@ -74,7 +72,7 @@ def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
         right.locator_params(axis="x", integer=True)
         side = "<" if move.accepted else ">"
         reason = "is at least 1" if move.rho >= 1 else f"and r = {move.r:.3f} {side} ρ"
-        figure.suptitle(f"Proposal {k}: ρ = {move.rho:.4g} {reason}, so it is {outcome}")
+        left.figure.suptitle(f"Proposal {k}: ρ = {move.rho:.4g} {reason}, so it is {outcome}")
 
     k = IntSlider(12, min=1, max=n_steps, description="proposal", continuous_update=False)
     explorer = Explorer(
@@ -99,8 +97,7 @@ def prediction(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
     everything = np.vstack([points, *TEST_POINTS.values()])
     low, high = everything.min(axis=0), everything.max(axis=0)
 
-    def draw(figure: Figure, x1: float, x2: float) -> None:
-        left, right = figure.subplots(1, 2)
+    def draw(left: Axes, right: Axes, x1: float, x2: float) -> None:
         boundaries(plane(points, labels, TEST_POINTS, ax=left), ensemble[:60])
         left.plot(x1, x2, "X", color=GREEN, mec="white", ms=13, zorder=6)
         left.set_title(f"test point ({x1:.3g}, {x2:.3g})")
@@ -124,16 +121,15 @@ def step_size(chains: Mapping[float, Array], exact: ExactPosterior) -> Explorer:
     w2 = exact.weight(1)
     bins = np.linspace(w2.quantile(0.0001), w2.quantile(0.9999), 36)
 
-    def draw(figure: Figure, step: float, K: int) -> None:
+    def draw(left: Axes, right: Axes, step: float, K: int) -> None:
         samples = chains[step][:K]
-        left, right = figure.subplots(1, 2, width_ratios=(3, 2))
         left.plot(thin(np.arange(float(K)), 2000), thin(samples[:, 1], 2000), color=BLUE, lw=0.7)
         left.set(xlabel="step", ylabel="$w_2$", ylim=(bins[0], bins[-1]))
         histogram(right, samples[:, 1], bins, w2)
         right.set_xlabel("$w_2$")
         right.legend()
         accepted, summary = np.diff(samples, axis=0).any(axis=1).mean(), summarise(samples)
-        figure.suptitle(
+        left.figure.suptitle(
             f"step size {step:g}, K = {K:,}: {accepted:.1%} accepted, "
             f"ESS {summary.ess.min():.0f}{' (too short)' * summary.too_short}"
         )
@@ -149,9 +145,8 @@ def evidence(x: ArrayLike, y: ArrayLike) -> Explorer:
     points, labels = np.array(x, dtype=float)[order], np.array(y)[order]
     counts = [int(n) for n in np.unique(np.geomspace(min(2, len(order)), len(order), 12).round())]
 
-    def draw(figure: Figure, s: float, n: int) -> None:
+    def draw(left: Axes, right: Axes, s: float, n: int) -> None:
         ensemble = sample_posterior(points[:n], labels[:n], s, seed=_SEED).weights
-        left, right = figure.subplots(1, 2)
         left.plot(*points[n:].T, ".", color="0.85", ms=3)
         boundaries(plane(points[:n], labels[:n], TEST_POINTS, ax=left), ensemble[:100])
         left.set_title(f"100 boundaries from {n} points, s = {s:g}")

@@ -30,6 +30,7 @@ def use_style() -> None:
             "axes.spines.right": False,
             "axes.spines.top": False,
             "axes.titlesize": "medium",
+            "axes.titley": 1.0,
             "figure.constrained_layout.use": True,
             "figure.figsize": (6.4, 3.2),
             "font.size": 10,

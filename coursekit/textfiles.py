@@ -133,9 +133,9 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int]:
     """How many lines this separator cuts into equal rows with two numbers; failing that, one."""
     rows = [_split(line, separator) for line in lines]
     widths = Counter(len(cells) for cells in rows if _numbers(cells) >= 2)
-    return max(widths.values(), default=0), sum(len(c) > 1 and _numbers(c) > 0 for c in rows) * (
-        not widths
-    )
+    if widths:
+        return max(widths.values()), 0
+    return 0, sum(len(cells) > 1 and _numbers(cells) > 0 for cells in rows)
 
 
 def _find_start(
@@ -163,7 +163,7 @@ def _find_start(
     for n, cells in rows.items():
         if n >= sure:
             break
-        if might_be_data(cells):
+        if might_be_data(cells) or (header and _numbers(cells)):
             first = min(first, n)
         elif width - 1 <= sum(map(bool, cells)) <= width <= len(cells) and not _numbers(cells):
             first, header = sure, cells[:width]  # what stands above a header is a title

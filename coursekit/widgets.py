@@ -8,16 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 _SIZE, _DPI = (8, 3.2), 130
+_MARGINS = {"left": 0.1, "right": 0.97, "bottom": 0.15, "top": 0.84, "wspace": 0.3}
 
 
 class Explorer:
-    """Controls above a picture. draw(figure, **values) paints it again after every move."""
+    """Controls above two panels. draw(left, right, **values) paints them after every move."""
 
     def __init__(self, title: str, draw: Callable[..., None], **controls: Any) -> None:
         self.title, self.controls, self._draw = title, controls, draw
+        self.figure = Figure(figsize=_SIZE, dpi=_DPI)
+        self.figure.set_layout_engine("none")  # automatic layout is slow, and makes the axes jump
+        self.figure.subplots(1, 2, gridspec_kw=_MARGINS)
+        self._canvas = FigureCanvasAgg(self.figure)
         self.image = ipywidgets.Image(width=100 * _SIZE[0], layout={"max_width": "100%"})
         self.panel = ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
         self._box = ipywidgets.VBox([self.panel, self.image])
@@ -36,12 +42,15 @@ class Explorer:
         self._redraw()
 
     def _redraw(self, _change: object = None) -> None:
-        self.figure = Figure(figsize=_SIZE)
-        self.figure.set_layout_engine("none")  # automatic layout would double the time
-        self.figure.subplots_adjust(left=0.1, right=0.97, bottom=0.15, top=0.84, wspace=0.3)
-        self._draw(self.figure, **{name: c.value for name, c in self.controls.items()})
+        for ax in self.figure.axes:  # wiping the panels takes half the time of making new ones
+            for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.texts]:
+                artist.remove()
+            ax.containers.clear()
+            ax.relim()
+            ax.set_autoscale_on(True)
+        self._draw(*self.figure.axes, **{name: c.value for name, c in self.controls.items()})
         png = io.BytesIO()
-        self.figure.savefig(png, dpi=_DPI)
+        self._canvas.print_png(png)
         self.image.value = png.getvalue()
 
     def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:

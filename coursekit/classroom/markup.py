@@ -6,8 +6,9 @@ Cell tags shape the result: `screen-only` leaves a cell out, `hide-input` shows 
 
 import ast
 import base64
+import re
 from collections.abc import Iterator, Mapping
-from html import escape
+from html import escape, unescape
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -104,6 +105,18 @@ class Markup(IPythonRenderer):
         if url.startswith("attachment:") and url.partition(":")[2] not in self.attachments:
             return f'<img src="{escape(url)}">'  # to be reported with the other missing images
         return super().image(text, url, title)
+
+    def block_html(self, html: str) -> str:
+        """Jupyter typesets maths inside HTML too."""
+
+        def formula(match: re.Match[str]) -> str:
+            return self._formula(unescape(match[2]), display=match[1] == "$$")
+
+        return super().block_html(re.sub(r"(?s)(?<!\\)(\$\$?)(.+?)(?<!\\)\1", formula, html))
+
+    def text(self, text: str) -> str:
+        reference = r"\\(eq)?ref\{[^{}]*\}"
+        return re.sub(reference, lambda match: self.inline_math(match[0]), super().text(text))
 
     def inline_math(self, body: str) -> str:
         return self._formula(body, display=False)

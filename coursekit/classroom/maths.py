@@ -47,12 +47,20 @@ def convert(formulas: list[Formula]) -> None:
     )
     for formula, as_html, as_typst in zip(formulas, html, typst, strict=False):
         if "<math" in as_html:  # otherwise pandoc has passed the TeX through as text
-            formula.html, formula.typst = as_html.strip(), as_typst.strip()
+            formula.html = as_html.strip()
+            formula.typst = _mend(as_typst.strip())
 
 
 def pandoc(text: str, source: str, target: str, *options: Any) -> str:
     arguments = ["--quiet", "--wrap=none", *map(str, options)]
     return pypandoc.convert_text(text, target, source, arguments, verify_format=False)
+
+
+def _mend(typst: str) -> str:
+    """Update symbols that Typst has renamed, and close up the spaces inside the bars of |w|."""
+    typst = re.sub(r"\b(times|plus|minus|dot)\.circle", r"\1.o", typst)
+    typst = re.sub(r"\bsect\b", "inter", typst)
+    return re.sub(r"(?:(?<![\\$]) )?(\\\|)(?: (?!\$))?", r"\1", typst)
 
 
 def _resolve_references(tex: str, labels: dict[str, str]) -> str:
@@ -67,13 +75,15 @@ def _take_tag(tex: str, display: bool) -> tuple[str, str]:
     tex = re.sub(r"\\(notag|nonumber)(?![A-Za-z])", "", tex)
     if r"\\" in tex and r"\begin" not in tex:
         tex = rf"\begin{{aligned}}{tex}\end{{aligned}}"
+    if "{eqnarray" in tex:
+        tex = re.sub(r"&([^&]{1,9})&", r"&\1", tex.replace("{eqnarray", "{align"))
     tags = _TAG.findall(tex)
-    has_rows = re.search(r"\\begin\{(align|eqnarray|gather)\*?\}", tex) and r"\\" in tex
+    has_rows = re.search(r"\\begin\{(align|gather)\*?\}", tex) and r"\\" in tex
     if display and len(tags) == 1 and not has_rows:
-        return _TAG.sub("", tex), tags[0]
+        return _TAG.sub("", tex), tags[0].replace("$", "")
     # Where each row has a number of its own, the numbers form a last column.
     column = "&& " if r"\begin{align" in tex else ""
-    pieces = re.split(r"(\\\\|\\end\{(?:align|eqnarray|gather)(?:ed|\*)?\})", tex)
+    pieces = re.split(r"(\\\\|\\end\{(?:align|gather)(?:ed|\*)?\})", tex)
     for i, piece in enumerate(pieces):
         numbers = "".join(rf"{column}\qquad\text{{({tag})}}" for tag in _TAG.findall(piece))
         pieces[i] = _TAG.sub("", piece) + numbers

@@ -42,10 +42,9 @@
 })
 
 #let horizontalrule = line(length: 100%, stroke: 0.4pt)
-#let numbered(tag, equation) = {
-  set math.equation(numbering: _ => "(" + tag + ")")
-  equation
-}
+#let numbered(tag, equation) = math.equation(
+  block: true, numbering: _ => "(" + tag + ")", equation.body,
+)
 #let picture(body) = block(width: 100%, sticky: true, align(center, body))
 #let caption(body) = block(inset: (x: 2em), above: 0.7em, breakable: false, text(9.5pt, body))
 #let output(body) = block(inset: (left: 6pt, y: 2pt), stroke: (left: 0.8pt + luma(190)), body)
