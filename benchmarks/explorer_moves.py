@@ -1,0 +1,55 @@
+"""The time from moving a control to having the new picture, beside a bare figure of that size."""
+
+import time
+
+import numpy as np
+from ipywidgets import IntSlider
+
+import helpers
+from coursekit import exact_posterior, explorers, figures, read_points
+from coursekit.shipped import TRAINING_POINTS
+from coursekit.widgets import Explorer
+
+
+def move_times(explorer: Explorer) -> list[float]:
+    """Forty moves, each to a random setting of every control."""
+    rng, seconds = np.random.default_rng(0), []
+    for _ in range(40):
+        values = {
+            name: c.options[rng.integers(len(c.options))]
+            if hasattr(c, "options")
+            else type(c.value)(rng.uniform(c.min, c.max))
+            for name, c in explorer.controls.items()
+        }
+        began = time.perf_counter()
+        explorer.move(**values)
+        seconds.append(time.perf_counter() - began)
+    return seconds
+
+
+def main() -> None:
+    figures.use_style()
+    x, y = read_points(TRAINING_POINTS)
+    E, exact = helpers.energy_function(x, y), exact_posterior(x, y)
+    chains = {
+        step: helpers.metropolis(E, exact.mean, 40_000, step=step, seed=0, vectorized=True).samples
+        for step in 0.05 * 2 ** np.arange(8)
+    }
+    empty = Explorer("two empty panels", lambda left, right, n: None, n=IntSlider())
+    bare = np.median(move_times(empty))
+    for explorer in [
+        explorers.weights(x, y),
+        explorers.chain(x, y),
+        explorers.prediction(x, y),
+        explorers.step_size(chains, exact),
+        explorers.evidence(x, y),
+    ]:
+        seconds = move_times(explorer)
+        print(
+            f"{explorer.title:22} median {np.median(seconds):.2f} s, slowest {max(seconds):.2f} s, "
+            f"{np.median(seconds) / bare:.1f} times two empty panels"
+        )
+
+
+if __name__ == "__main__":
+    main()
