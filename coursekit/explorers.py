@@ -34,7 +34,7 @@ def weights(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
         w = np.array([w1, w2, w3])
         boundaries(plane(points, labels, TEST_POINTS, ax=left), w)
         wrong = (p1(points, w) > 0.5) != labels
-        left.scatter(*points[wrong].T, s=60, facecolors="none", edgecolors=BLACK, linewidths=0.6)
+        left.plot(*points[wrong].T, "o", ms=8, mfc="none", mec=BLACK, mew=0.6)
         left.set_title(f"{wrong.sum()} of {len(wrong)} points on the wrong side (ringed)")
         bars = right.bar(["your weights", r"$\mathbf{w}^*$"], [E(w), E(w_star)], color=[GREY, RED])
         right.bar_label(bars, fmt="%.2f")
@@ -63,7 +63,7 @@ def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
         left.plot(*refused[:, :2].T, "x", color=RED, ms=4)
         left.add_patch(Rectangle((w[0] - step / 2, w[1] - step / 2), step, step, fc="0.92"))
         arrow = {"arrowstyle": "-|>", "color": colour, "lw": 2, "shrinkA": 0, "shrinkB": 0}
-        left.annotate("", move.proposal[:2], w[:2], arrowprops=arrow)
+        left.annotate("", tuple(move.proposal[:2]), tuple(w[:2]), arrowprops=arrow)
         left.set(xlabel="$w_1$", ylabel="$w_2$")
         left.set(xlim=w[0] + step * np.array([-2, 2]), ylim=w[1] + step * np.array([-1.5, 1.5]))
         right.plot(E(np.array(path)), ".-", color=BLUE, lw=0.7, ms=3)

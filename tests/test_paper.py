@@ -21,7 +21,8 @@ def typeset(tmp_path):
 
 def test_mathematics_as_students_write_it(typeset):
     pdf, html, problems = typeset(
-        r"$ {\bf w} + x $ and $\newcommand{\vw}{\hbar}$ $\vw$, $$\langle a \rangle \cap \otimes \Big| |b| \tag{6}$$",
+        r"$ {\bf w} + x $ and $\newcommand{\vw}{\hbar}$ $\vw$",
+        r"$$\langle a \rangle \cap \otimes \Big| |b| \tag{6}$$",
         "\\begin{align}\na &= b \\tag{7a} \\label{first} \\\\\n"
         "c &= {\\cal D} \\tag{7b}\n\\end{align}",
         r"See \eqref{first}.",
