@@ -12,6 +12,7 @@ from coursekit.textfiles import MISSING, Table, fold, looks_grouped, number, rea
 
 Column = str | int
 _CLASS_ONE = [({"0", "1"}, "1"), ({"-1", "1"}, "1"), ({"false", "true"}, "true")]
+_LABEL_NAMES = {"label", "labels", "class", "target", "outcome", "y"}
 
 
 def read_points(
@@ -29,7 +30,9 @@ def read_points(
     """
     table = read_table(Path(path).expanduser())
     feature_columns, label_column = _choose(table, features, label)
-    y = _labels(table, label_column, positive, chosen=label is not None)
+    if label is None:
+        _doubt_label(table, label_column)
+    y = _labels(table, label_column, positive)
     return _measurements(table, feature_columns), y
 
 
@@ -45,6 +48,12 @@ def _choose(
             "Choose by name or position, with features=(first, second) and label=."
         )
     if features is None:
+        first = [row[0] for row in table.rows.values()]
+        if not table.names[0] and any(table.names) and all(map(str.isdecimal, first)):
+            raise table.fault(
+                "column 0 has no name, and looks like row numbers, which leaves one feature. "
+                "Save two, or pass features=(0, 1) if it is a measurement."
+            )
         at = columns[-1] if label is None else _find(table, label)
         return [i for i in columns if i != at], at
     if isinstance(features, str | int) or len(features) != 2:
@@ -66,6 +75,27 @@ def _find(table: Table, column: Column) -> int:
         count = "more than one" if found else "no"
         raise table.fault(f"it has {count} column {column!r}. Choose from {table.listing()}.")
     return int(found[0])
+
+
+def _doubt_label(table: Table, column: int) -> None:
+    """Refuse to take the last column for the label if another looks more like it."""
+    values = [set(map(fold, cells)) for cells in zip(*table.rows.values(), strict=True)]
+    named = [fold(name) in _LABEL_NAMES for name in table.names]
+    n_classes = len(values[column] - MISSING)
+    for other, found in enumerate(values):
+        if other == column or len(found) != 2 or len(table.rows) <= 2:
+            continue
+        # Among two or three stray labels, a two-valued feature is no reason to blame the columns.
+        if n_classes != 2 and (n_classes > 3 or any(found == both for both, _ in _CLASS_ONE)):
+            reason = "is not two-valued, but"
+        elif named[other] and not named[column]:
+            reason = "is the last, but"
+        else:
+            continue
+        raise table.fault(
+            f"column {table.describe(column)} {reason} column {table.describe(other)} looks "
+            f"like the label. Pass label={other} if it is, or label={column} if not."
+        )
 
 
 def _measurements(table: Table, columns: list[int]) -> NDArray[np.float64]:
@@ -99,21 +129,10 @@ def _measurements(table: Table, columns: list[int]) -> NDArray[np.float64]:
     return np.array(values, dtype=float).reshape(-1, 2)
 
 
-def _labels(
-    table: Table, column: int, positive: str | float | None, chosen: bool
-) -> NDArray[np.int64]:
+def _labels(table: Table, column: int, positive: str | float | None) -> NDArray[np.int64]:
     labels = {line: fold(row[column]) for line, row in table.rows.items()}
     classes = Counter(labels.values())
     name = table.describe(column)
-    if not chosen and len(classes.keys() - MISSING) != 2 and len(labels) > 2:
-        for other in range(len(table.names)):
-            values = {fold(row[other]) for row in table.rows.values()}
-            # Among two or three stray labels, a two-valued feature is no reason to blame columns.
-            if len(values) == 2 and (len(classes) > 3 or any(values == s for s, _ in _CLASS_ONE)):
-                raise table.fault(
-                    f"column {name} is not two-valued, but column {table.describe(other)} looks "
-                    f"like the label. Pass label={other} if it is, or label={column} if not."
-                )
     wanted = None if positive is None else fold(str(positive))
     for line, value in labels.items():
         if value in MISSING:
@@ -123,7 +142,8 @@ def _labels(
             raise table.fault(f"the label in column {name} is missing{found}. {remedy}", line)
     shown = ", ".join(map(repr, list(classes)[:6])) + (", ..." if len(classes) > 6 else "")
     if len(classes) > 2:
-        usual = dict(classes.most_common(2))
+        standard = [both for both, _ in _CLASS_ONE if both <= classes.keys()]
+        usual = standard[0] if len(standard) == 1 else set(dict(classes.most_common(2)))
         line = next(line for line, value in labels.items() if value not in usual)
         raise table.fault(
             f"{table.rows[line][column]!r} is a third class: column {name} holds {shown}. "

@@ -18,6 +18,7 @@ _SEPARATORS = "\t;,| "  # a tie goes to the earlier
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # A line that starts with # is a comment, unless that is a spreadsheet's #N/A, #DIV/0! or ####.
 _COMMENT = re.compile(r'\s*"?#(?!N/A|NV\b|[A-Z/0]+[!?]|#+\s*[,;\t]\s*[-\d])')
+_REMARK = re.compile(r"(?<=\d)\s+#[ a-z].*")  # after the last number of a row
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def fold(cell: str) -> str:
 def read_table(path: Path) -> Table:
     """The rows of a file, without its title, comments, empty rows and empty columns."""
     lines, comments = _read_lines(path)
+    n, last = max(lines.items())
+    if re.fullmatch(r"\s*[\[{(].*[\]})][,;]?\s*", last):
+        remedy = "Save a plain table, as numpy.savetxt does, or delete the brackets."
+        raise _fault(path, f"its rows are in brackets, like a printed list. {remedy}", n)
     sample = list(lines.values())[:: len(lines) // 200 + 1]
     separator = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
     rows = {n: cells for n, line in lines.items() if any(cells := _split(line, separator))}
@@ -72,6 +77,12 @@ def read_table(path: Path) -> Table:
         above = [_split(line, separator) for n, line in comments.items() if n < first]
         header = next((cells for cells in above[-1:] if len(cells) == width), [""] * width)
     rows = {n: cells for n, cells in rows.items() if n >= first}
+    if not any(header) and width > 2 and rows[first] == [str(i) for i in range(width)]:
+        below = {fold(cells[-1]) for n, cells in rows.items() if n > first}
+        if len(below) < 2 or str(width - 1) in below:
+            remedy = "Delete it if it is a header, or else put a line of column names above it."
+            raise _fault(path, f"this could be a point, or column numbers. {remedy}", first)
+        del rows[first]  # the header that pandas gives to columns with no names
     if len(rows) > MOST_POINTS:
         raise _too_large(path)
 
@@ -99,7 +110,11 @@ def _read_lines(path: Path) -> tuple[dict[int, str], dict[int, str]]:
         raise _fault(path, f"cannot read it ({error.strerror}). {remedy}") from None
     if raw.startswith(_WORKBOOKS):
         raise _fault(path, "it is a spreadsheet workbook or an archive. Save the sheet as CSV.")
-    text = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0)
+    # The library ranks readings as prose, which a table is not. Valid UTF-8 is never an accident.
+    text = max(
+        readings, key=lambda r: r.encoding == "utf_8" and r.multi_byte_usage > 0, default=None
+    )
     if text is None or "\0" in str(text):
         raise _fault(path, "it is not text in an encoding we know. Save it as CSV, in UTF-8.")
     lines, comments = {}, {}
@@ -107,7 +122,7 @@ def _read_lines(path: Path) -> tuple[dict[int, str], dict[int, str]]:
         if _COMMENT.match(line):
             comments[n] = line.lstrip("# \t")
         elif line.strip(_SEPARATORS + "\xa0"):
-            lines[n] = line
+            lines[n] = _REMARK.sub("", line)
         if len(lines) > MOST_POINTS + 1000:  # with room for a title; the exact count comes later
             raise _too_large(path)
     if not lines:

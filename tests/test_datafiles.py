@@ -49,6 +49,9 @@ SAME = {
     "Windows": ("Größe;Maß °C;Klasse\n" + EUROPEAN).encode("cp1252"),
     "Unicode text": (HEADER + CLEAN).replace(",", "\t").encode("utf-16"),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "one typographic minus": CLEAN.replace("-2", "\N{MINUS SIGN}2"),
+    "remark after a row": CLEAN.replace("4,1", "4,1  # an outlier, perhaps"),
+    "columns numbered by pandas": "0,1,2\n" + CLEAN,
     "signs": "1.5,-2.25,-1\n0.5,4,+1\n-3,0.75,1.0\n",
     "booleans": "1.5,-2.25,FALSE\n0.5,4,True\n-3,0.75, true\n",
 }
@@ -81,6 +84,7 @@ def test_choosing_columns_and_class_one(read, content, options):
 
 
 def test_one_class_and_one_point(read):
+    assert read("\N{MINUS SIGN}1\t2\t0\n") == ([[-1, 2]], [0])
     assert read("1,2,0\n") == ([[1, 2]], [0])
     assert read("1,2,1\n3,4,1\n5,6,1\n")[1] == [1, 1, 1]
 
@@ -116,6 +120,12 @@ def test_one_class_and_one_point(read):
         ("1,2,1\n3,4,2\n", {}, "labels are '1', '2'.*positive='2'"),
         ("1,2,no\n3,4,yes\n", {"positive": "maybe"}, "none is 'maybe'"),
         ("y,a,b\n0,1,2\n1,3,4\n1,5,6\n", {}, r"column 0 \('y'\) looks like the label"),
+        ("Label,age,smoker\n0,31,1\n1,52,1\n1,47,0\n", {}, r"\('Label'\) looks like the label"),
+        (",x1,y\n0,1.5,0\n1,0.5,1\n2,-3,1\n", {}, "row numbers"),
+        ("0,1,2\n1.5,2,1\n3,4,2\n", {"positive": 2}, "line 1: .* or column numbers"),
+        ("5,6,7\n" + CLEAN, {}, "line 1: '7' is a third class"),
+        ("{{1.5, 2, 0},\n {1, 3, 1}}\n", {}, "brackets"),
+        ("[[1.5 2 0]\n [1 3 1]]\n", {}, "brackets"),
         (WIDE, {}, "4 columns: .*'mass'.*features="),
         (WIDE, {"features": ("age", "mass")}, "no column 'age'"),
         (WIDE, {"features": (1, 9)}, "no column 9"),
