@@ -22,9 +22,9 @@ def check_step(metropolis_step: Callable[..., Any]) -> None:
     __tracebackhide__ = True
     n, rng = 10_000, np.random.default_rng(0)
 
-    def moves(rise: float) -> Array:
+    def moves(rise: float, floor: float = 3.0) -> Array:
         def E(w: Array) -> float:
-            return 3.0 if tuple(w) == (1, 1, 1) else 3.0 + rise
+            return floor if tuple(w) == (1, 1, 1) else floor + rise
 
         with _quietly():
             ends = [metropolis_step(E, np.ones(3), rng) for _ in range(n)]
@@ -37,7 +37,16 @@ def check_step(metropolis_step: Callable[..., Any]) -> None:
 
     down, level, up = moves(-1.0), moves(0.0), moves(1.0)
     rate_down, rate_level, rate_up = (dw.any(axis=1).mean() for dw in (down, level, up))
+    _need(
+        len(np.unique(down, axis=0)) > 2 or not down.any(),
+        "every call proposes the same move: seed the generator once, outside the step",
+    )
     _need(rate_down >= rate_up - _SIGMAS / n**0.5, _SIGN)
+    _need(
+        abs(moves(0.0, floor=0.0).any(axis=1).mean() - rate_level) < _SIGMAS / n**0.5,
+        "adding a constant to E changed your step: rho must depend on the difference "
+        "E(w + dw) - E(w) alone, so check its brackets",
+    )
     _need(
         rate_down == rate_level == 1,
         "a move that does not raise the energy was rejected. Does the step use the E it is given?",
@@ -52,7 +61,11 @@ def check_step(metropolis_step: Callable[..., Any]) -> None:
         abs(level.T @ level / n / sd**2 - np.eye(3)).max() < _SIGMAS / n**0.5,
         f"each weight needs a fresh random number of its own, over a range of width {_WIDTH}",
     )
-    _need(rate_up < 1, f"every uphill step moved. Either nothing is rejected, or {_REJECTIONS}")
+    _need(
+        rate_up < 1,
+        "every uphill step moved. A rejection must return the old w, unchanged; note that after "
+        "w_new = w, the line w_new += dw changes w too",
+    )
     _need(rate_up > 0, "no uphill move was ever accepted: that is descent, not sampling")
     for rise, dw in [(1.0, up), (0.4, moves(0.4)), (2.0, moves(2.0))]:
         taken, expected = dw[dw.any(axis=1)], np.e**-rise
@@ -78,8 +91,12 @@ def check_chain(run_chain: Callable[..., Any]) -> None:
 
     with _quietly():
         rows = run_chain(E, np.ones(3), K, np.random.default_rng(0))
+    _need(rows is not None, "the loop returned None: it must end by returning the samples")
     samples = _check_rows(rows, E)
-    _need(len(samples) in (K, K + 1), f"asked for {K:,} rows, the loop gave {len(samples):,}")
+    _need(
+        len(samples) in (K, K + 1),
+        f"asked for {K:,} rows, the loop gave {len(samples):,}: keep every one",
+    )
     # Here E has variance 3/2, and a correct chain's autocorrelation time is about 10 steps.
     mean = np.mean([E(w) for w in samples])
     _need(
@@ -137,14 +154,26 @@ def _check_rows(samples: Any, E: Energy) -> Array:
     """What any chain from (1, 1, 1) must look like."""
     __tracebackhide__ = True
     rows = _table(samples)
-    dw = np.diff(rows, axis=0)
+    dw, empty = np.diff(rows, axis=0), np.count_nonzero(rows, axis=1) == 0
+    _need(
+        np.asarray(samples).dtype.kind == "f",
+        "the samples are integers, so every step was rounded away: use an array of floats",
+    )
+    _need(
+        not empty[3:].all() or len(rows) < 4,
+        "the array was never filled: is return inside the loop?",
+    )
+    _need(not empty[1:-1].any(), f"some rows were left as zeros. Perhaps {_REJECTIONS}")
+    _need(not empty[-1], "the last row was never filled: check the range of the loop")
     _need(
         dw.any(),
         "every row is the same. If the chain did move, all its rows are one array that you "
         "changed in place (w += dw): store copies",
     )
-    _need(rows.any(axis=1).all(), f"some rows were left as zeros, so {_REJECTIONS}")
-    _need(abs(rows[0] - 1).max() <= _WIDTH / 2, "the first row must be the start, (1, 1, 1)")
+    _need(
+        abs(rows[0] - 1).max() <= _WIDTH / 2,
+        "the first row must be the start, (1, 1, 1): store it, and keep the burn-in too",
+    )
     _check_reach(dw)
     _need(E(rows[-1]) < E(rows[0]) + 30, f"{_SIGN}, or it never rejects")
     _need(not dw.any(axis=1).all(), f"no row repeats the one before, so {_REJECTIONS}")

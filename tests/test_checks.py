@@ -34,6 +34,11 @@ def test_a_correct_sampler_passes_whatever_its_seed(data, seed, capsys):
         (changed("<= threshold", "<= 0"), "descent"),
         (changed("<= threshold", "<= 1e9"), "every uphill step moved"),
         (changed("    return w\n", "        return w\n"), "returned None"),
+        (
+            changed("    threshold, b", "    random.seed(1)\n    threshold, b"),
+            "seed the generator once",
+        ),
+        (changed("E(trial) - before", "E(trial) + before"), "check its brackets"),
         (changed("return w\n", "return w, True\n"), "next w alone"),
     ],
 )
@@ -46,6 +51,33 @@ def test_step_check_names_the_mistake(answers, advice):
 def test_loop_check_names_the_mistake(mistake):
     with pytest.raises(AssertionError, match=ADVICE[mistake]):
         checks.check_chain(define(MISTAKES[mistake])[1])
+
+
+@pytest.mark.parametrize(
+    "old, new, advice",
+    [
+        ("    out[0] = start\n", "", "first row must be the start"),
+        ("    return", "        return", "return inside the loop"),
+        ("    return out", "", "returned None"),
+        ("return out", "return out[2000:]", "keep the burn-in"),
+        ("range(1, K)", "range(1, K - 1)", "last row was never filled"),
+        ("3))", "3), int)", "integers"),
+        ("out[k] = w", "out[k] = w if moved else 0", "rejected steps are missing"),
+    ],
+)
+def test_slips_in_filling_an_array_are_told_apart(old, new, advice):
+    loop = """
+def run_chain(E, start, K, rng):
+    out, w = np.zeros((K, 3)), start
+    out[0] = start
+    for k in range(1, K):
+        new = metropolis_step(E, w.copy(), rng)
+        w, moved = new, (new != w).any()
+        out[k] = w
+    return out
+"""
+    with pytest.raises(AssertionError, match=advice):
+        checks.check_chain(define(DIFFERENT | {"b_loop_code": loop.replace(old, new)})[1])
 
 
 def test_loop_check_notices_the_wrong_temperature():
