@@ -5,7 +5,7 @@ import zipfile
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from pypdf import PdfReader
 
 from coursekit.classroom.cli import main
@@ -62,6 +62,7 @@ def test_the_worked_assignment(tmp_path):
     "source, cause",
     [
         ("1 / 0", "ZeroDivisionError"),
+        ("raise NotImplementedError()", "still has its `raise` line"),
         ("while True: pass", "still running after 5 s"),
         ("import os; os._exit(1)", "killed the kernel"),
     ],
@@ -78,12 +79,16 @@ def test_a_bad_cell_is_named_and_an_earlier_handin_kept(tmp_path, capsys, source
     assert contents(tmp_path) == before
 
 
-def test_unfinished_work_with_its_own_files(tmp_path, monkeypatch):
+def test_unfinished_work_with_its_own_files(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name in ("mine.txt", "private.txt", "mine.py"):
         (tmp_path / name).write_text("")
     write_assignment(tmp_path, "import mine; open('mine.txt')", "raise NotImplementedError()")
+    notebook = nbformat.read("assignment.ipynb", 4)
+    notebook.cells.append(new_markdown_cell("YOUR ANSWER HERE"))
+    nbformat.write(notebook, "assignment.ipynb")
     assert main(["handin", "--name=../A", "--allow-errors"]) == 0
+    assert "cell 3 still says YOUR ANSWER HERE" in capsys.readouterr().err
     packed = zipfile.ZipFile("handin/A-handin.zip").namelist()
     assert {"mine.txt", "mine.py"} <= set(packed) and "private.txt" not in packed
 

@@ -61,6 +61,13 @@ def test_text_stays_text(typeset):
     assert "Zoë #1 $x$ &lt;b&gt;&amp;amp; \\n" in html and "<script" not in html
 
 
+def test_inequalities_and_bars_are_not_taken_for_markup(typeset):
+    table = "| size | value |\n|--|--|\n| $|w|$ | 2 |\n| $\\|w\\|_2$ | 3 |"
+    pdf, html, problems = typeset("if r<rho and rho>0, a<b or b>c, <b>go</b>", table)
+    assert "if r<rho and rho>0, a<b or b>c, go" in pdf and "<strong>go" in html
+    assert html.count("<td") == 4 and not problems
+
+
 def test_long_lines_wrap(typeset):
     pdf, _, _ = typeset(new_code_cell(f"x = '{'Q' * 300}'"))
     assert pdf.count("Q") == 300 and max(line.count("Q") for line in pdf.splitlines()) < 110

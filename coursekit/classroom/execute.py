@@ -62,8 +62,11 @@ def execute(
     try:
         client.execute(cwd=str(path.parent), stderr=subprocess.DEVNULL, cleanup_kc=True)
     except CellExecutionError as error:
+        why = plain(error.evalue)
+        if error.ename == "NotImplementedError":
+            why = why or "an exercise in or above this cell still has its `raise` line."
         cause = (
-            f"failed.\n  {error.ename}: {plain(error.evalue)}\n"
+            f"failed.\n  {error.ename}: {why}\n"
             "Correct it, or hand it in as it is with --allow-errors."
         )
     except CellTimeoutError:

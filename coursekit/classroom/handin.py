@@ -31,7 +31,8 @@ def handin(
     if not paths:
         raise UserError(
             f"{source} has neither {folders.EDITION} nor notebooks 01 to 05. "
-            "Run this in the folder that does, or name that folder with --from."
+            "Run this in the folder that does, or name that folder with --from. "
+            "If you renamed a notebook, give it its old name."
         )
     if not name.strip():
         raise UserError("--name is empty.")
@@ -55,8 +56,17 @@ def handin(
         folders.write_files(Path(staging), files)
         for file in files:
             print("Wrote", (Path(staging) / file).replace(out / file))
-    for problem in paper.problems:
+    for problem in [*paper.problems, *_unanswered(notebooks)]:
         print(f"Warning: {problem}", file=sys.stderr)
+
+
+def _unanswered(notebooks: dict[str, NotebookNode]) -> list[str]:
+    return [
+        f"{name}, cell {n} still says YOUR ANSWER HERE."
+        for name, notebook in notebooks.items()
+        for n, cell in enumerate(notebook.cells, start=1)
+        if cell.source.strip() == "YOUR ANSWER HERE"
+    ]
 
 
 def _run(paths: list[Path], timeout: int, allow_errors: bool) -> dict[str, NotebookNode]:

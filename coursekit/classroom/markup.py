@@ -16,9 +16,15 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from nbformat import NotebookNode
 
 from coursekit.classroom.execute import plain
-from coursekit.classroom.maths import Formula
+from coursekit.classroom.maths import Formula, name_bars
 
 _FULL_WIDTH = 810  # the pixels of a figure that fills the line
+# Markdown would also take the middle of "r<rho and rho>0" for a tag, and hide it.
+_TAG = re.compile(
+    r"<!--.*|</?(a|b|big|br|center|code|del|div|em|font|h[1-6r]|i|img|kbd|li|mark|ol|p|s|small|span"
+    r"|strong|sub|sup|table|t[dhrt]|u|ul)\s*(\s[\w-]+\s*=.*|/)?>",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class Markup(IPythonRenderer):
@@ -90,7 +96,10 @@ class Markup(IPythonRenderer):
         return f'<div class="output">{self.block_code(text)}</div>' if text else ""
 
     def _markdown(self, source: str) -> str:
-        return MarkdownWithMath(renderer=self).render(source)
+        def unbarred(row: re.Match[str]) -> str:  # a bar in a formula does not end a table's cell
+            return re.sub(r"\$[^$]+\$", lambda m: name_bars(m[0]), row[0])
+
+        return MarkdownWithMath(renderer=self).render(re.sub(r"(?m)^\|.*", unbarred, source))
 
     def _formula(self, tex: str, display: bool) -> str:
         self.formulas.append(Formula(tex.strip(), display, self._place))
@@ -113,6 +122,11 @@ class Markup(IPythonRenderer):
             return self._formula(unescape(match[2]), display=match[1] == "$$")
 
         return super().block_html(re.sub(r"(?s)(?<!\\)(\$\$?)(.+?)(?<!\\)\1", formula, html))
+
+    def inline_html(self, html: str) -> str:
+        if html.lower().startswith("<img"):  # nbconvert would close any other tag where it opens
+            return super().inline_html(html)
+        return html if _TAG.fullmatch(html) else escape(html)
 
     def text(self, text: str) -> str:
         reference = r"\\(eq)?ref\{[^{}]*\}"

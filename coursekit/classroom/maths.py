@@ -51,6 +51,11 @@ def convert(formulas: list[Formula]) -> None:
             formula.typst = _mend(as_typst.strip())
 
 
+def name_bars(tex: str) -> str:
+    """The same TeX, with its single and double bars spelled out."""
+    return tex.replace(r"\|", r"\Vert ").replace("|", r"\vert ")
+
+
 def pandoc(text: str, source: str, target: str, *options: Any) -> str:
     arguments = ["--quiet", "--wrap=none", *map(str, options)]
     return pypandoc.convert_text(text, target, source, arguments, verify_format=False)
@@ -60,6 +65,8 @@ def _mend(typst: str) -> str:
     """Update symbols that Typst has renamed, and close up the spaces inside the bars of |w|."""
     typst = re.sub(r"\b(times|plus|minus|dot)\.circle", r"\1.o", typst)
     typst = re.sub(r"\bsect\b", "inter", typst)
+    # Both bars of a norm come out as the relation "parallel to", with any subscript underneath.
+    typst = re.sub(r"\bparallel(?![a-z.])|∥", ' class("normal", bar.v.double)', typst)
     return re.sub(r"(?:(?<![\\$]) )?(\\\|)(?: (?!\$))?", r"\1", typst)
 
 
