@@ -6,14 +6,17 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from copy import deepcopy
 from importlib.util import find_spec
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
 from samplers import ADVICE, DIFFERENT, ENDLESS, MISTAKES
 
 from coursekit.classroom import folders
 from coursekit.classroom.cli import main
+from coursekit.classroom.restore import grade_id
 from coursekit.shipped import NOTEBOOKS
 
 WORKED = folders.worked_notebooks(NOTEBOOKS)
@@ -31,7 +34,33 @@ def edition(tmp_path_factory, needs):
 def answer(edition, answers, path):
     notebook = nbformat.read(edition / "assignment.ipynb", 4)
     for cell in notebook.cells:
-        cell.source = answers.get(cell.metadata.get("nbgrader", {}).get("grade_id"), cell.source)
+        cell.source = answers.get(grade_id(cell), cell.source)
+    nbformat.write(notebook, path)
+
+
+def untidy(path):
+    """Do to a correct notebook what students do in JupyterLab."""
+    notebook, cells = nbformat.read(path, 4), []
+    for cell in notebook.cells:
+        twin = deepcopy(cell)
+        twin.id = cell.id[:6] + "-twin"
+        match grade_id(cell):
+            case "a_argument":  # answered underneath
+                cells += [cell, new_markdown_cell("It balances.")]
+            case "b_step_code":  # an earlier attempt, switched off
+                cells += [cell, new_raw_cell("1 / 0", metadata=twin.metadata)]
+            case "b_loop_code":  # deleted and retyped
+                cells += [new_code_cell(cell.source)]
+            case "b_loop" | "given_01_6":  # deleted
+                pass
+            case "c_mean":  # duplicated
+                cells += [cell, twin]
+            case "d_interpretation":  # split
+                cell.source, twin.source = "B is broad.", "A and C are narrow."
+                cells += [cell, twin]
+            case _:
+                cells += [cell]
+    notebook.cells = cells
     nbformat.write(notebook, path)
 
 
@@ -90,13 +119,15 @@ def graded(edition, tmp_path_factory):
             archive.write(path, f"folder/{path.name}")
     for name, answers in (MISTAKES | {"untouched": {}, "endless": ENDLESS}).items():
         answer(edition, answers, inbox / f"{name}.ipynb")
+    answer(edition, DIFFERENT, inbox / "untidy.ipynb")
+    untidy(inbox / "untidy.ipynb")
     answer(edition, {"c_mean_code": "import os; os._exit(1)"}, inbox / "crash.ipynb")
     for name in ("corrupt.ipynb", "broken.zip", "essay.docx"):
         (inbox / name).write_text('{"cells": [')
     assert main(["grade", str(inbox), "--out", str(root / "out"), "--timeout=25"]) == 0
     with (root / "out" / "grades.csv").open(encoding="utf-8-sig") as sheet:
         rows = list(csv.DictReader(sheet))
-    assert len(rows) == 12
+    assert len(rows) == 13
     return {
         row["student"]: row | {"page": (root / "out" / row["feedback"]).read_text(encoding="utf-8")}
         for row in rows
@@ -106,12 +137,24 @@ def graded(edition, tmp_path_factory):
 @pytest.mark.parametrize("student", ["worked", "'" + FORMULA])
 def test_correct_work_gets_full_automatic_marks(graded, student):
     row = graded[student]
-    assert [row[f"part_{part}"] for part in "bcd"] == ["7", "2", "1"]
+    assert [row[f"part_{part}"] for part in "abcd"] == ["", "7", "2", "1"]
     assert row["automatic_total"] == row["automatic_out_of"] == "10" and not row["problems"]
     assert "a_argument (out of 5)" in row["to_mark"] and "To be marked" in row["page"]
     assert "d_histograms" in row["to_mark"]
     assert ("c_comparison" in row["to_mark"]) == (student == "worked")
     assert "<i>é" not in row["page"]
+
+
+def test_untidy_editing_loses_no_marks_and_no_answers(graded):
+    row = graded["untidy"]
+    assert row["automatic_total"] == "10"
+    assert row["problems"] == "The cell b_loop was missing, and has been put back."
+    assert re.findall(r"\w_\w+", row["to_mark"]) == [
+        "a_argument",
+        "d_histograms",
+        "d_interpretation",
+    ]
+    assert all(text in row["page"] for text in ("It balances.", "B is broad.", "are narrow."))
 
 
 def test_an_untouched_edition_gets_nothing(graded):

@@ -100,5 +100,5 @@ def nbgrader(course: Path, command: str, *options: str, timeout: float | None = 
         )
     if status:
         text = log.read_text(encoding="utf-8", errors="replace")
-        causes = re.findall(r"(?m)^\s*[\w.]+(?:Error|Entry): .*", text) or text.splitlines()
+        causes = re.findall(r"(?m)^\s*[\w.]+(?:Error|Entry): .*", text) or text.strip().splitlines()
         raise UserError(f"nbgrader {command} failed: {''.join(causes[-1:]).strip()}")

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from coursekit.classroom import CELL_TIMEOUT, UserError, edition, file_stem, folders
 from coursekit.classroom.execute import read_notebook
 from coursekit.classroom.paper import Paper
+from coursekit.classroom.restore import grade_id, restore
 from coursekit.classroom.submissions import find_submissions, unpack
 from coursekit.report import literal, table
 
@@ -54,7 +56,7 @@ def grade(
         (out / "grades.csv").open("w", encoding="utf-8-sig", newline="") as sheet,
     ):
         course, writer = Path(scratch), csv.writer(sheet)
-        edition.build_course(course, paths)
+        released = read_notebook(edition.build_course(course, paths) / folders.EDITION)
         totals = ["automatic_total", "automatic_out_of"]
         parts = [f"part_{part}" for part in _PARTS]
         writer.writerow(["student", "file", *parts, *totals, "to_mark", "problems", "feedback"])
@@ -66,12 +68,14 @@ def grade(
             try:
                 notebook = unpack(file, folder, paths[0].parent / folders.DATA)
                 result.student = _author(notebook) or result.student
+                result.problems += restore(notebook, released)
+                nbformat.write(notebook, folder / folders.EDITION)
                 _autograde(course, str(n), timeout, result)
                 print("{:g} of {:g} automatic points".format(*result.automatic()), *result.problems)
                 graded += 1
             except (UserError, OSError) as error:
-                result.problems.append(f"Not graded: {error}")
-                print(result.problems[-1])
+                result.problems = [f"Not graded: {error}"]
+                print(*result.problems)
             page = Path("feedback", f"{n:03}-{file_stem(result.student)}.html")
             (out / page).write_text(_feedback(result, folder), encoding="utf-8")
             writer.writerow(_row(result, page))
@@ -105,20 +109,15 @@ def _autograde(course: Path, student: str, timeout: int, result: _Result) -> Non
             by_hand = g.name in {cell.name for cell in g.notebook.notebook.solution_cells}
             points = g.auto_score if by_hand else g.score
             result.marks[g.name] = _Mark(points, g.max_score, not by_hand)
-    present = {_grade_id(cell) for cell in result.notebook.cells}
-    result.problems += [f"The cell {n} was deleted." for n in result.marks if n not in present]
     for n, cell in enumerate(result.notebook.cells, start=1):
         if any(output.get("ename") == "CellTimeoutError" for output in cell.get("outputs", [])):
             result.problems.append(f"Cell {n} timed out after {timeout} s: an endless loop?")
 
 
-def _grade_id(cell: NotebookNode) -> str:
-    return cell.metadata.get("nbgrader", {}).get("grade_id", "")
-
-
 def _row(result: _Result, page: Path) -> list[str]:
-    points = [*(result.automatic(part)[0] for part in _PARTS), *result.automatic()]
-    numbers = [f"{number:g}" if result.marks else "" for number in points]
+    total, most = result.automatic()
+    scores = [*map(result.automatic, _PARTS), (total, most), (most, most)]
+    numbers = [f"{points:g}" if out_of else "" for points, out_of in scores]
     cells = [result.student, result.file, *numbers, result.to_mark(), " ".join(result.problems)]
     # A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
     safe = ["'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell for cell in cells]
@@ -141,7 +140,7 @@ def _feedback(result: _Result, folder: Path) -> str:
     for cell in result.notebook.cells:
         cell.metadata.pop("tags", None)  # the marker sees everything
         cells.append(cell)
-        if mark := result.marks.get(name := _grade_id(cell)):
+        if mark := result.marks.get(name := grade_id(cell)):
             if mark.points is None:
                 note = f"To be marked by the instructor, out of {mark.out_of:g}"
             else:

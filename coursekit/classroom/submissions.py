@@ -6,7 +6,6 @@ import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import nbformat
 from nbformat import NotebookNode
 
 from coursekit.classroom import UserError, edition, folders
@@ -25,7 +24,7 @@ def find_submissions(folder: Path) -> list[Path]:
 
 
 def unpack(submission: Path, target: Path, default_data: Path) -> NotebookNode:
-    """Put the notebook in target, with the student's own data and modules if it came with them."""
+    """The notebook. Its data, and the student's own modules if it came with any, go in target."""
     if not _is_gradable(submission):
         raise UserError("it is neither a notebook nor a hand-in zip.")
     folders.write_files(target, {folders.DATA: default_data.read_bytes()})
@@ -33,7 +32,6 @@ def unpack(submission: Path, target: Path, default_data: Path) -> NotebookNode:
     notebook = _unzip(submission, target) if is_zip else read_notebook(submission)
     if not any("nbgrader" in cell.metadata for cell in notebook.cells):
         raise UserError("it has none of the assignment's cells. Is it the right notebook?")
-    nbformat.write(notebook, target / folders.EDITION)
     return notebook
 
 
