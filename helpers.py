@@ -41,7 +41,10 @@ def loss(w: ArrayLike, x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Any:
 
 
 def energy_function(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Callable[[ArrayLike], Any]:
-    """The loss as a function E(w) of the weights alone. It checks the data once, not per call."""
+    """The loss as a function E(w) of the weights alone. It checks the data once, not per call.
+
+    With z = -a for a label 1 and z = a for a label 0, E = sum(log(1 + e^z)) + |w|^2 / (2 s^2).
+    """
     inputs = _signed_inputs(x, y, s)
     blocks = [inputs[i : i + 256] for i in range(0, len(inputs), 256)]
 
@@ -169,7 +172,9 @@ def metropolis_step(
     proposal, r = w + step * (draws[:-1] - 0.5), draws[-1]
     energy_new = float(energy(proposal))
     drop = energy_now - energy_new
-    rho = 0.0 if not math.isfinite(energy_new) else math.exp(drop) if drop < 709 else math.inf
+    rho = math.exp(drop) if drop < 709 else math.inf  # e^709 is about the largest float
+    if not math.isfinite(energy_new):
+        rho = 0.0
     if r < rho:  # r < 1, so this covers rho >= 1 too
         return Step(proposal, energy_new, proposal, rho, r, True)
     return Step(w, energy_now, proposal, rho, r, False)
@@ -198,7 +203,7 @@ def metropolis(
         for first in range(1, n_samples, 1024):
             end = min(first + 1024, n_samples)
             if vectorized:
-                guess = first == 1 or moved[first - 1024 : first].sum() > 512
+                guess = first == 1 or moved[first - 1024 : first].mean() > 0.5
                 _look_ahead(energy, samples[first - 1 : end], rng, step, bool(guess))
             else:
                 for k in range(first, end):
@@ -224,7 +229,7 @@ def _look_ahead(
     allowed_rise = (-np.log(draws[:, -1])).tolist()  # r < rho means that E rises by less than this
     k = 0
     while k < len(draws):
-        ahead = rows[k : k + 27]
+        ahead = rows[k : k + 27]  # a longer run of right guesses is too rare to pay
         path = np.add.accumulate(ahead) if guess else np.vstack([ahead[0], ahead[0] + ahead[1:]])
         e = np.asarray(energy(path)).tolist()
         for i in range(1, len(e)):

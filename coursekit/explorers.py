@@ -13,7 +13,7 @@ import helpers
 from coursekit.chains import summarise
 from coursekit.ensemble_figures import histogram, thin
 from coursekit.exact import ExactPosterior
-from coursekit.figures import BLACK, BLUE, GREEN, GREY, RED, boundaries, plane
+from coursekit.figures import BLACK, BLUE, GREEN, RED, boundaries, plane
 from coursekit.tuned import sample_posterior
 from coursekit.widgets import Explorer
 from helpers import TEST_POINTS, Array, p1
@@ -32,11 +32,11 @@ def weights(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
 
     def draw(left: Axes, right: Axes, w1: float, w2: float, w3: float) -> None:
         w = np.array([w1, w2, w3])
-        boundaries(plane(points, labels, TEST_POINTS, ax=left), w)
+        boundaries(plane(points, labels, TEST_POINTS, ax=left), w, colour=GREEN)
         wrong = (p1(points, w) > 0.5) != labels
         left.plot(*points[wrong].T, "o", ms=8, mfc="none", mec=BLACK, mew=0.6)
         left.set_title(f"{wrong.sum()} of {len(wrong)} points on the wrong side (ringed)")
-        bars = right.bar(["your weights", r"$\mathbf{w}^*$"], [E(w), E(w_star)], color=[GREY, RED])
+        bars = right.bar(["your weights", r"$\mathbf{w}^*$"], [E(w), E(w_star)], color=[GREEN, RED])
         right.bar_label(bars, fmt="%.2f")
         right.set(ylabel="loss $E$", ylim=(0, 1.15 * max(E(w), E(start))))
 

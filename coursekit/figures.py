@@ -1,5 +1,6 @@
 """One look for every figure, and the plane of training points on which most are drawn."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 import matplotlib.pyplot as plt
@@ -8,6 +9,7 @@ from cycler import cycler
 from IPython.core.getipython import get_ipython
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
 from matplotlib_inline.backend_inline import set_matplotlib_formats
 from numpy.typing import ArrayLike
 
@@ -24,6 +26,8 @@ def use_style() -> None:
     """Apply the shared look to every figure from here on."""
     if hasattr(get_ipython(), "kernel"):
         set_matplotlib_formats("retina")
+    # Figures lay themselves out, but a habitual plt.tight_layout() does no harm.
+    warnings.filterwarnings("ignore", "The figure layout has changed to tight")
     plt.rcParams.update(
         {
             "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED]),
@@ -60,9 +64,9 @@ def plane(
         ax.annotate(
             name,
             (x1, x2),
-            xytext=(-7, 3),
+            xytext=(6, -11),
             textcoords="offset points",
-            ha="right",
+            path_effects=[withStroke(linewidth=3, foreground="white")],
             weight="bold",
             parse_math=False,
             zorder=5,
@@ -72,7 +76,7 @@ def plane(
     return ax
 
 
-def boundaries(ax: Axes, w: ArrayLike, label: str | None = None) -> None:
+def boundaries(ax: Axes, w: ArrayLike, label: str | None = None, colour: str = RED) -> None:
     """The line where p1 = 1/2: bold for one set of weights, faint for each row of many."""
     rows, view = np.atleast_2d(np.asarray(w, dtype=float)), np.array([ax.get_xlim(), ax.get_ylim()])
     rows = rows[rows[:, :2].any(axis=1)]  # with w1 = w2 = 0 there is no line
@@ -84,7 +88,7 @@ def boundaries(ax: Axes, w: ArrayLike, label: str | None = None) -> None:
     along = normal[:, ::-1] * (1, -1) / length
     ends = list(centre + size * np.stack([nearest - along, nearest + along], axis=1))
     if np.ndim(w) == 1:
-        lines = LineCollection(ends, colors=RED, linewidths=1.8, zorder=4, label=label)
+        lines = LineCollection(ends, colors=colour, linewidths=1.8, zorder=4, label=label)
     else:
         lines = LineCollection(ends, colors=GREY, linewidths=0.7, alpha=0.3, label=label)
     ax.add_collection(lines, autolim=False)

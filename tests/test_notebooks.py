@@ -101,6 +101,7 @@ def test_claims_about_trusting_the_chain(run):
     dropped, lopsided, early = (summarise(draws) for draws in v.mistakes.values())
     assert early.too_short and not dropped.too_short and not lopsided.too_short
     for wrong in (dropped, lopsided):
+        assert wrong.rhat.max() < 1.01
         assert (abs(wrong.mean - v.exact.mean) > 4.5 * wrong.mcse).any()
 
 
