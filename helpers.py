@@ -129,6 +129,7 @@ def progress_bar(*args: Any, **options: Any) -> tqdm:
 class _CellLine:
     """A stream that shows its latest line in the running notebook cell."""
 
+    encoding = "utf-8"  # or tqdm would draw the bar in #s
     handle: Any = None
 
     def write(self, text: str) -> None:
