@@ -93,7 +93,11 @@ class Paper:
                     opening, closing = (
                         {"t": "RawBlock", "c": [target, t]} for t in (f"#{kind}[", "]")
                     )
-                    return {"t": "Div", "c": [["", [], []], [opening, *blocks, closing]]}
+                    stays_with_caption = ["typst:sticky", json.dumps(kind == "picture")]
+                    return {
+                        "t": "Div",
+                        "c": [["", [], [stays_with_caption]], [opening, *blocks, closing]],
+                    }
         return node
 
     def _set(self, formula: Formula, target: str) -> Node:

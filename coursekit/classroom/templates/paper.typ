@@ -7,13 +7,7 @@
 #show math.equation: set text(size: 0.96em)
 
 #show heading.where(level: 1): set text(size: 15pt)
-#show heading.where(level: 1): set block(above: 2em, below: 1em)
-#show heading.where(level: 1): it => context {
-  if query(heading.where(level: 1).before(here())).len() > 1 {
-    pagebreak(weak: true)
-  }
-  it
-}
+#show heading.where(level: 1): set block(above: 2.4em, below: 1em)
 #show heading.where(level: 2): set text(size: 12pt)
 #show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
 
@@ -45,7 +39,7 @@
 #let numbered(tag, equation) = math.equation(
   block: true, numbering: _ => "(" + tag + ")", equation.body,
 )
-#let picture(body) = block(width: 100%, sticky: true, align(center, body))
+#let picture(body) = block(width: 100%, align(center, body))
 #let caption(body) = block(inset: (x: 2em), above: 0.7em, breakable: false, text(9.5pt, body))
 #let output(body) = block(inset: (left: 6pt, y: 2pt), stroke: (left: 0.8pt + luma(190)), body)
 
