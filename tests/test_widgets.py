@@ -29,7 +29,7 @@ def press(explorer, description):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_control_reaches_both_ends_and_touches_nothing_else(make, data, name):
-    before, state = [array.copy() for array in data], np.random.get_state()[1].copy()
+    before, state = [array.copy() for array in data], np.random.get_state()
     explorer, twin = make(name), make(name)
     first = twin.image.value
     for key, control in explorer.controls.items():
@@ -43,7 +43,7 @@ def test_every_control_reaches_both_ends_and_touches_nothing_else(make, data, na
         control.value = start
     assert explorer.image.value == first == twin.image.value
     assert all(np.array_equal(a, b) for a, b in zip(before, data, strict=True))
-    assert np.array_equal(state, np.random.get_state()[1])
+    np.testing.assert_equal(np.random.get_state(), state)
     assert explorer._repr_mimebundle_()[0]["image/png"].startswith("iVBOR")
 
 
