@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from coursekit.exact import Distribution, ExactPosterior
 from coursekit.figures import BLACK, GREY, PURPLE, RED, SKY, Points, boundaries, legend, plane
@@ -107,7 +108,7 @@ def sigmoid_with_intervals(intervals: dict[str, Array]) -> None:
 
     def curve(low: float, high: float) -> tuple[Array, Array]:
         a = np.linspace(low, high, 400)
-        return a, p1(np.column_stack([a, a]), (1, 0, 0))
+        return a, expit(a)
 
     ax.plot(*curve(-reach, reach), color=GREY, lw=0.8)
     for name, interval in intervals.items():
