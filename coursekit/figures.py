@@ -64,7 +64,7 @@ def plane(
         ax.annotate(
             name,
             (x1, x2),
-            xytext=(6, -11),
+            xytext=(7, -7),
             textcoords="offset points",
             path_effects=[withStroke(linewidth=3, foreground="white")],
             weight="bold",
