@@ -1,11 +1,13 @@
 import os
+from pathlib import Path
 
 import matplotlib
 import pytest
 from hypothesis import settings
 
 from coursekit import exact_posterior, read_points
-from coursekit.shipped import TRAINING_POINTS
+
+TRAINING_POINTS = Path(__file__).parent / "data" / "training_points.csv"  # users replace theirs
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -116,7 +116,7 @@ def test_a_huge_drop_is_accepted_without_overflow():
     [
         ({"step": 0}, "step must be positive"),
         ({"n_samples": 0}, "n_samples"),
-        ({"n_samples": 1e4}, "integer"),
+        ({"n_samples": 10.5}, "integer"),
         ({"start": [[1, 1]]}, "one vector"),
         ({"start": [np.nan]}, "finite"),
         ({"energy": lambda w: np.nan}, "energy at the start is nan"),

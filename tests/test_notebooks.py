@@ -161,8 +161,9 @@ def test_standardising_your_own_data(exam_marks):
 def test_progress_bar_shows_and_leaves_nothing(tmp_path):
     source = """
         import time, helpers
-        lines, write = [], helpers._CellLine.write
-        helpers._CellLine.write = lambda self, text: (lines.append(text), write(self, text))
+        from _helpers import progress
+        lines, write = [], progress._CellLine.write
+        progress._CellLine.write = lambda self, text: (lines.append(text), write(self, text))
         for _ in helpers.progress_bar(range(5)): time.sleep(0.4)
         assert any("%|" in line for line in lines)"""
     nbformat.write(new_notebook(cells=[new_code_cell(source)]), tmp_path / "slow.ipynb")

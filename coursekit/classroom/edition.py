@@ -23,7 +23,8 @@ ASSIGNMENT = "mcmc"
 
 # Students get these files and no others, so that a new module cannot leak an answer.
 _STUDENT_CODE = re.compile(
-    r"coursekit/(__main__|checks|datafiles|figures|report|shipped|textfiles)\.py"
+    r"_helpers/\w+\.py"
+    r"|coursekit/(__main__|checks|datafiles|figures|report|shipped|textfiles)\.py"
     r"|coursekit/classroom/(__init__|cli|execute|folders|handin|markup|maths|paper)\.py"
     r"|coursekit/classroom/templates/paper\.\w+"
 )
@@ -33,7 +34,7 @@ from coursekit.datafiles import read_points
 
 __all__ = ["read_points"]
 '''
-_SAMPLER_HEADING = b"# --- The sampler"  # students get helpers.py down to here
+_SAMPLER_HEADING = b"class Step("  # students get helpers.py down to here
 
 
 def find_source(source: Path | None) -> list[Path]:

@@ -34,6 +34,7 @@ def code_files(root: Path | None = None) -> dict[str, bytes]:
     root = root or Path(helpers.__file__).parent
     package = root / "coursekit"
     paths = [root / "helpers.py", *package.rglob("*.py"), *package.glob("classroom/templates/*")]
+    paths += root.glob("_helpers/*.py")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
 
 
