@@ -6,6 +6,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 from numpy.typing import ArrayLike
 
+from coursekit.exact import ExactPosterior
 from helpers import Array
 
 LEAST_ESS = 100  # below this, the error bar is itself unreliable
@@ -31,6 +32,11 @@ class Summary:
         return not (self.ess.min() >= LEAST_ESS and self.rhat.max() < 1.05)
 
 
+def thin(samples: Array, n: int) -> Array:
+    """At most n evenly spaced rows. Neighbours in a chain are so alike that little is lost."""
+    return samples[:: -(-len(samples) // n)]
+
+
 def summarise(samples: ArrayLike) -> Summary:
     """Summarise draws of shape (draws,), (draws, quantities) or (chains, draws, quantities).
 
@@ -45,7 +51,7 @@ def summarise(samples: ArrayLike) -> Summary:
     rows = []
     for quantity in np.moveaxis(draws, -1, 0):
         mean, sd = quantity.mean(), quantity.std()
-        spaced = quantity[:, :: -(-quantity.shape[1] // _MOST_DRAWS)]
+        spaced = thin(quantity.T, _MOST_DRAWS).T
         if not np.ptp(spaced, axis=1).all() or not sd:  # arviz would call a stuck chain perfect
             rows.append((mean, sd, 1.0, np.inf))
             continue
@@ -55,6 +61,18 @@ def summarise(samples: ArrayLike) -> Summary:
             rhat = array_stats.rhat(halves, method="identity")
         rows.append((mean, sd, array_stats.ess(z, method="mean"), rhat))
     return Summary(*np.array(rows, dtype=float).T)
+
+
+def reliable(summary: Summary, exact: ExactPosterior) -> bool:
+    """Whether a chain of weights passes its own diagnostics, and has found the exact mean."""
+    return not summary.too_short and bool((abs(summary.mean - exact.mean) < 5 * summary.mcse).all())
+
+
+def effective_step(samples: Array) -> float:
+    """The width of uniform moves that would be as large, in rms, as those that the chain made."""
+    moves = np.diff(samples[-100_000:], axis=0)
+    moves = moves if moves.any() else np.diff(samples, axis=0)
+    return float(np.sqrt(12 * np.mean(moves[moves.any(axis=1)] ** 2)))
 
 
 def steps_needed(cov: Array, acceptance_rate: float, step: float = 0.05, ess: int = 400) -> float:

@@ -11,15 +11,11 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from coursekit.chains import thin
 from coursekit.exact import Distribution, ExactPosterior
 from coursekit.figures import BLACK, GREY, PURPLE, RED, SKY, Points, boundaries, legend, plane
 from coursekit.report import WEIGHTS
 from helpers import Array, p1
-
-
-def thin(samples: Array, n: int) -> Array:
-    """At most n evenly spaced rows: enough to draw, and far quicker."""
-    return samples[:: -(-len(samples) // n)]
 
 
 def traces(chains: Sequence[Array], w_star: Array) -> None:

@@ -10,8 +10,8 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 import helpers
-from coursekit.chains import summarise
-from coursekit.ensemble_figures import histogram, thin
+from coursekit.chains import summarise, thin
+from coursekit.ensemble_figures import histogram
 from coursekit.exact import ExactPosterior
 from coursekit.figures import BLACK, BLUE, GREEN, RED, boundaries, plane
 from coursekit.tuned import sample_posterior

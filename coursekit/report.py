@@ -3,14 +3,16 @@
 import inspect
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 WEIGHTS = ["$w_1$", "$w_2$", "$w_3$"]
 
 
-@dataclass(frozen=True, repr=False)
-class _Markdown:
-    text: str
+class Markdown(str):
+    """Text that a notebook shows as Markdown."""
+
+    @property
+    def text(self) -> str:
+        return str(self)
 
     def __repr__(self) -> str:
         return self.text
@@ -19,14 +21,14 @@ class _Markdown:
         return self.text
 
 
-def say(text: str) -> _Markdown:
+def say(text: str) -> Markdown:
     """Markdown to display; its common indentation is removed."""
-    return _Markdown(inspect.cleandoc(text))
+    return Markdown(inspect.cleandoc(text))
 
 
 def table(
     columns: Iterable[str], rows: Mapping[str, Iterable[object]], form: str = ".3f"
-) -> _Markdown:
+) -> Markdown:
     """A table with one named row per entry. Numbers are formatted by `form`; strings are kept."""
     head = ["", *columns]
     body = [
@@ -34,7 +36,7 @@ def table(
         for name, cells in rows.items()
     ]
     rule = [":--", *["--:"] * (len(head) - 1)]
-    return _Markdown("\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body]))
+    return Markdown("\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body]))
 
 
 def vector(values: Iterable[float], form: str = ".2f") -> str:
@@ -53,4 +55,4 @@ def literal(text: str) -> str:
 
 
 def _number(value: object, form: str) -> str:
-    return re.sub("^-", "\N{MINUS SIGN}", format(value, "z" + form))
+    return re.sub("^-", "\N{MINUS SIGN}", format(value, "z" + form)).removesuffix(".")

@@ -1,21 +1,61 @@
-"""Widgets that still show something where there is no kernel: on GitHub, or in an export."""
+"""Widgets that still show something with no kernel: on GitHub, in an export, or when reopened."""
 
 import base64
 import io
 from collections.abc import Callable
+from html import escape
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
+from IPython.core.getipython import get_ipython
+from IPython.display import display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 _SIZE, _DPI = (8, 3.2), 130
+_WIDTH = 100 * _SIZE[0]  # on the screen, in pixels
 _MARGINS = {"left": 0.1, "right": 0.97, "bottom": 0.15, "top": 0.84, "wspace": 0.3}
 
+# JupyterLab saves a reference to a widget, and shows an error for it once the kernel has gone,
+# whatever else the output holds. So a hidden still follows each widget, and this swaps the two
+# while the widget's panel holds no view.
+_DEAD = ".jp-OutputArea-child:has(> .lm-Panel):not(:has(> .lm-Panel > *))"
+_SWAP = f"""<style>
+{_DEAD}:has(+ * .coursekit-still) {{ display: none }}
+{_DEAD} + * .coursekit-still {{ display: block !important }}
+.jp-OutputArea-child:has(.coursekit-still):not({_DEAD} + *) {{ display: none }}
+</style>"""
 
-class Explorer:
+
+class Live:
+    """A widget with a still, a picture or a sentence, that stands in when it has no kernel."""
+
+    _box: ipywidgets.Widget
+
+    def _still(self) -> dict[str, str]:
+        """A MIME bundle: text/plain and, if there is a picture, image/png in base64."""
+        raise NotImplementedError
+
+    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        still = self._still()
+        size = {"image/png": {"width": _WIDTH}} if "image/png" in still else {}
+        return self._box._repr_mimebundle_(**options) | still, size
+
+    def _ipython_display_(self) -> None:
+        still, metadata = self._repr_mimebundle_()
+        display(still, metadata=metadata, raw=True)
+        request = getattr(get_ipython(), "parent_header", {})
+        if request.get("content", {}).get("allow_stdin"):  # a person ran the cell, not a script
+            html = escape(still["text/plain"])
+            if png := still.get("image/png"):
+                html = f'<img alt="{html}" width="{_WIDTH}" src="data:image/png;base64,{png}">'
+            hidden = f'<div class="coursekit-still" style="display: none">{html}</div>'
+            display({"text/html": _SWAP + hidden}, raw=True)
+
+
+class Explorer(Live):
     """Controls above two panels. draw(left, right, **values) paints them after every move."""
 
     def __init__(self, title: str, draw: Callable[..., None], **controls: Any) -> None:
@@ -24,7 +64,7 @@ class Explorer:
         self.figure.set_layout_engine("none")  # automatic layout is slow, and makes the axes jump
         self.figure.subplots(1, 2, gridspec_kw=_MARGINS)
         self._canvas = FigureCanvasAgg(self.figure)
-        self.image = ipywidgets.Image(width=100 * _SIZE[0], layout={"max_width": "100%"})
+        self.image = ipywidgets.Image(width=_WIDTH, layout={"max_width": "100%"})
         self.panel = ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"})
         self._box = ipywidgets.VBox([self.panel, self.image])
         for control in controls.values():
@@ -43,7 +83,7 @@ class Explorer:
 
     def _redraw(self, _change: object = None) -> None:
         for ax in self.figure.axes:  # wiping the panels takes half the time of making new ones
-            for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.texts]:
+            for artist in [*ax.lines, *ax.collections, *ax.patches, *ax.texts, *ax.images]:
                 artist.remove()
             ax.containers.clear()
             ax.relim()
@@ -53,16 +93,12 @@ class Explorer:
         self._canvas.print_png(png)
         self.image.value = png.getvalue()
 
-    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        picture = {
-            "image/png": base64.b64encode(self.image.value).decode(),
-            "text/plain": f"<Explorer: {self.title}>",
-        }
-        size = {"image/png": {"width": 100 * _SIZE[0]}}
-        return self._box._repr_mimebundle_(**options) | picture, size
+    def _still(self) -> dict[str, str]:
+        png = base64.b64encode(self.image.value).decode()
+        return {"image/png": png, "text/plain": f"<Explorer: {self.title}>"}
 
 
-class Upload:
+class Upload(Live):
     """A button that saves the chosen file in a folder. `.path` is None until it has."""
 
     def __init__(self, folder: str | Path) -> None:
@@ -81,6 +117,5 @@ class Upload:
             path.write_bytes(content)
             self.path, self.status.value = path, f"Saved as {path}. Now run the cells below."
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        still = {"text/plain": "(Run this cell in JupyterLab for an upload button.)"}
-        return self._box._repr_mimebundle_(**options) | still
+    def _still(self) -> dict[str, str]:
+        return {"text/plain": "(Run this cell in JupyterLab for an upload button.)"}

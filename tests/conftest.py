@@ -1,4 +1,6 @@
 import os
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
@@ -34,3 +36,10 @@ def needs():
             stop(f"needs {what}")
 
     return check
+
+
+@pytest.fixture(scope="session")
+def chromium(needs):
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    needs(path and find_spec("playwright"), "Chromium on PATH, and playwright (the dev extra)")
+    return path

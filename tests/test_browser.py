@@ -1,78 +1,41 @@
-"""Real JupyterLab, in headless Chromium, on loopback."""
-
-import contextlib
-import json
-import os
 import shutil
-import subprocess
-import sys
-import time
-from importlib.util import find_spec
+
+import pytest
+from browser import command, lab, scroll_to
+from conftest import TRAINING_POINTS
 
 from coursekit.classroom.start import start
 
 PICTURE = "() => document.querySelector('img.widget-image')?.src"
 
 
-@contextlib.contextmanager
-def lab(folder, notebook, chromium):
-    """A page on which this notebook has been told to run."""
-    from playwright.sync_api import sync_playwright
-
-    private = {
-        f"JUPYTER_{name}_DIR": str(folder / ".lab") for name in ("CONFIG", "DATA", "RUNTIME")
-    }
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--LabApp.expose_app_in_browser=True",
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    server = subprocess.Popen(command, cwd=folder, env=os.environ | private)
-    try:
-        for _ in range(600):
-            time.sleep(0.2)
-            if list(folder.glob(".lab/jpserver-*-open.html")):
-                break
-        info = json.loads(next(folder.glob(".lab/jpserver-*.json")).read_text())
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1300, "height": 1000})
-            page.set_default_timeout(120_000)
-            page.goto(f"{info['url']}lab/tree/{notebook}?token={info['token']}")
-            page.wait_for_function(
-                "() => window.jupyterapp?.shell.currentWidget?.sessionContext"
-                "?.session?.kernel?.status === 'idle'"
-            )
-            page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-            yield page
-    finally:
-        server.terminate()
-        server.wait(60)
-
-
-def test_moving_a_slider_changes_the_picture(tmp_path, needs):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    needs(chromium and find_spec("playwright"), "Chromium on PATH, and playwright (the dev extra)")
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["01", "03", "05"])
+def test_an_explorer_moves_and_is_a_picture_the_next_day(tmp_path, chromium, number):
     start(tmp_path, launch=False)
-    with lab(tmp_path, "01_network_and_loss.ipynb", chromium) as page:
-        page.evaluate(
-            """() => {
-                const notebook = jupyterapp.shell.currentWidget.content;
-                const shows = cell => cell.model.sharedModel.source.includes('explorers.weights');
-                return notebook.scrollToItem(notebook.widgets.findIndex(shows), 'center');
-            }"""
-        )
+    shutil.copy(TRAINING_POINTS, tmp_path / "data")
+    notebook = next(tmp_path.glob(f"{number}_*")).name
+    with lab(tmp_path, notebook, chromium) as page:
+        command(page, "notebook:run-all-cells")
+        scroll_to(page, "explorers.")
         before = page.wait_for_function(PICTURE).json_value()
         handle = page.locator(".noUi-handle").first
         handle.hover()
         box = handle.bounding_box()
         page.mouse.down()
-        page.mouse.move(box["x"] - 40, box["y"], steps=5)
+        page.mouse.move(box["x"] + 40, box["y"], steps=5)
         page.mouse.up()
-        after = page.wait_for_function(f"old => ({PICTURE})() !== old && ({PICTURE})()", arg=before)
-        assert after.json_value() != before
+        page.wait_for_function(f"old => ({PICTURE})() !== old && ({PICTURE})()", arg=before)
+        still = page.locator(".coursekit-still img")
+        assert still.count() == 1 and not still.is_visible()
+        page.screenshot(path=tmp_path / "live.png")
+        command(page, "docmanager:save")
+
+    with lab(tmp_path, notebook, chromium) as page:
+        scroll_to(page, "explorers.")
+        error = page.get_by_text("model not found")
+        error.wait_for(state="attached")  # so Lab has given up on the widget
+        still = page.locator(".coursekit-still img")
+        assert not error.is_visible() and still.is_visible()
+        assert still.evaluate("image => image.naturalWidth") > 500
+        page.screenshot(path=tmp_path / "reopened.png")
