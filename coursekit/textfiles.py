@@ -3,22 +3,29 @@
 import csv
 import math
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+import chardet
 
 MOST_POINTS, MOST_BYTES = 100_000, 50_000_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "inf", "-inf", "+inf", "null", "?", "-"}
+LABEL_NAMES = {"label", "labels", "class", "target", "outcome", "y"}
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
 _SEPARATORS = "\t;,| "  # a tie goes to the earlier
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # A line that starts with # is a comment, unless that is a spreadsheet's #N/A, #DIV/0! or ####.
 _COMMENT = re.compile(r'\s*"?#(?!N/A|NV\b|[A-Z/0]+[!?]|#+\s*[,;\t]\s*[-\d])')
+_TAG = re.compile(r'\s*"?#\w')  # as in #1042 or #ff8800, which may be a row's name instead
 _REMARK = re.compile(r"(?<=\d)\s+#[ a-z].*")  # after the last number of a row
+
+Lines = dict[int, str]  # by line number
+Rows = dict[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -26,16 +33,38 @@ class Table:
     path: Path
     separator: str
     names: list[str]  # empty strings where there is no header
-    rows: dict[int, list[str]]  # by line number
+    rows: Rows
+    places: list[int]  # where each column stands in the file, empty columns counted
+    commented: Lines  # the comments that have the shape of a row
+    doubts: list[str]  # what else the file could have meant
+
+    def column(self, column: int) -> list[str]:
+        return [row[column] for row in self.rows.values()]
 
     def describe(self, column: int) -> str:
-        return f"{column} ({self.names[column]!r})" if self.names[column] else str(column)
+        name = self.names[column]
+        return f"{column} ({shorten(name)!r})" if name else str(column)
 
     def listing(self) -> str:
-        return ", ".join(self.describe(i) for i in range(len(self.names)))
+        return some(self.describe(i) for i in range(len(self.names)))
 
     def fault(self, message: str, line: int | None = None) -> ValueError:
+        if line == next(iter(self.rows)) and not any(self.names):
+            message += f" Line {line} may be a header or a title: if so, start it with '# '."
         return _fault(self.path, message, line)
+
+
+def shorten(cell: str) -> str:
+    """A cell on one line, and short enough for a message."""
+    cell = " ".join(cell.split())
+    return cell if len(cell) <= 40 else cell[:37] + "..."
+
+
+def some(items: Iterable[object], most: int = 12) -> str:
+    """A list for a message: the first few items, and a count of the rest."""
+    items = list(items)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
 
 
 def number(cell: str) -> float | None:
@@ -53,28 +82,22 @@ def looks_grouped(cell: str) -> bool:
 
 def fold(cell: str) -> str:
     """One spelling for cells that mean the same: 1, +1 and 1.0, or 'Class A' and 'classa'."""
-    cell = "".join(cell.split())
+    cell = unicodedata.normalize("NFC", "".join(cell.split()))
     return cell.casefold() if (value := number(cell)) is None else f"{value + 0.0:.15g}"
 
 
 def read_table(path: Path) -> Table:
     """The rows of a file, without its title, comments, empty rows and empty columns."""
-    lines, comments = _read_lines(path)
-    n, last = max(lines.items())
-    if re.fullmatch(r"\s*[\[{(].*[\]})][,;]?\s*", last):
-        remedy = "Save a plain table, as numpy.savetxt does, or delete the brackets."
-        raise _fault(path, f"its rows are in brackets, like a printed list. {remedy}", n)
-    sample = list(lines.values())[:: len(lines) // 200 + 1]
-    separator = max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
-    rows = {n: cells for n, line in lines.items() if any(cells := _split(line, separator))}
-    widths = Counter(len(cells) for cells in rows.values() if _numbers(cells))
-    if not widths:
-        raise _fault(path, "it holds no rows of numbers. Save one point a line: x1, x2, label.")
-    width = max(widths, key=lambda width: (widths[width], width == 3))
+    lines = _read_lines(path)
+    separator, tags_are_data = _dialect(path, lines)
+    records, comments, doubts = _records(lines, separator, tags_are_data)
+    rows, width = _rows(path, records, separator)
 
     first, header = _find_start(rows, width, separator)
+    titles = {n: cells for n, cells in rows.items() if n < first and header is None}
+    remarked = {n: _cells(line.lstrip("# \t"), separator, width) for n, line in comments.items()}
     if header is None:  # numpy.savetxt writes its header as a comment
-        above = [_split(line, separator) for n, line in comments.items() if n < first]
+        above = [cells for n, cells in remarked.items() if n < first]
         header = next((cells for cells in above[-1:] if len(cells) == width), [""] * width)
     rows = {n: cells for n, cells in rows.items() if n >= first}
     if not any(header) and width > 2 and rows[first] == [str(i) for i in range(width)]:
@@ -85,6 +108,7 @@ def read_table(path: Path) -> Table:
         del rows[first]  # the header that pandas gives to columns with no names
     if len(rows) > MOST_POINTS:
         raise _too_large(path)
+    doubts += _doubt_titles(titles, rows, header, separator)
 
     used = [i for i in range(width) if header[i] or any(any(c[i : i + 1]) for c in rows.values())]
     for n, cells in rows.items():
@@ -92,15 +116,16 @@ def read_table(path: Path) -> Table:
             raise _fault(
                 path,
                 f"it has {len(cells)} value(s) where other lines have {width}. Correct or delete "
-                "the line, or start it with # if it is not data.",
+                "the line, or start it with '# ' if it is not data.",
                 n,
             )
     rows = {n: [cells[i] for i in used] for n, cells in rows.items()}
-    return Table(path, separator, [header[i] for i in used], rows)
+    commented = {n: comments[n] for n, c in remarked.items() if len(c) == width and _numbers(c) > 1}
+    return Table(path, separator, [header[i] for i in used], rows, used, commented, doubts)
 
 
-def _read_lines(path: Path) -> tuple[dict[int, str], dict[int, str]]:
-    """The lines with content, and the comments, each by line number."""
+def _read_lines(path: Path) -> Lines:
+    """The lines that are not empty."""
     try:
         if path.stat().st_size > MOST_BYTES:
             raise _too_large(path)
@@ -110,24 +135,107 @@ def _read_lines(path: Path) -> tuple[dict[int, str], dict[int, str]]:
         raise _fault(path, f"cannot read it ({error.strerror}). {remedy}") from None
     if raw.startswith(_WORKBOOKS):
         raise _fault(path, "it is a spreadsheet workbook or an archive. Save the sheet as CSV.")
-    readings = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0)
-    # The library ranks readings as prose, which a table is not. Valid UTF-8 is never an accident.
-    text = max(
-        readings, key=lambda r: r.encoding == "utf_8" and r.multi_byte_usage > 0, default=None
-    )
-    if text is None or "\0" in str(text):
+    if raw.startswith(b"\x93NUMPY"):
+        raise _fault(path, "it is not text but a NumPy array. Save it with numpy.savetxt.")
+    encoding = chardet.detect(raw, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None or "\0" in (text := raw.decode(encoding, errors="replace")):
         raise _fault(path, "it is not text in an encoding we know. Save it as CSV, in UTF-8.")
-    lines, comments = {}, {}
-    for n, line in enumerate(re.split(r"\r\n?|\n", str(text).lstrip("\ufeff")), start=1):
-        if _COMMENT.match(line):
-            comments[n] = line.lstrip("# \t")
-        elif line.strip(_SEPARATORS + "\xa0"):
-            lines[n] = _REMARK.sub("", line)
-        if len(lines) > MOST_POINTS + 1000:  # with room for a title; the exact count comes later
-            raise _too_large(path)
-    if not lines:
+    lines = enumerate(re.split(r"\r\n?|\n", text.lstrip("\ufeff")), start=1)
+    return {n: line for n, line in lines if line.strip(_SEPARATORS + "\xa0")}
+
+
+def _dialect(path: Path, lines: Lines) -> tuple[str, bool]:
+    """The separator, and whether the lines like #1042,... are the data rather than comments."""
+    plain = {n: line for n, line in lines.items() if not _COMMENT.match(line)}
+    if len(plain) > MOST_POINTS * 3:  # with room for line breaks; the exact count comes later
+        raise _too_large(path)
+    separator, n_rows = _best_separator(list(plain.values()))
+    if n_rows < 2:
+        tagged = [line for line in lines.values() if _TAG.match(line) and _COMMENT.match(line)]
+        tagged_separator, n_tagged = _best_separator(tagged)
+        if n_tagged >= 2:
+            return tagged_separator, True
+    if not plain:
         raise _fault(path, "it is empty of data. Save one point a line: x1, x2, label.")
-    return lines, comments
+    n, last = max(plain.items())
+    if re.fullmatch(r"\s*[\[{(].*[\]})][,;]?\s*", _REMARK.sub("", last)):
+        remedy = "Save a plain table, as numpy.savetxt does, or delete the brackets."
+        raise _fault(path, f"its rows are in brackets, like a printed list. {remedy}", n)
+    return separator, False
+
+
+def _best_separator(lines: list[str]) -> tuple[str, int]:
+    """The separator that cuts most of a sample of lines into equal rows, and how many those are."""
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = [_readings(line, separator)[0] for line in lines[:: len(lines) // 200 + 1]]
+        widths = Counter(len(cells) for cells in rows if _numbers(cells) >= 2)
+        if widths:
+            return max(widths.values()), 0
+        return 0, sum(len(cells) > 1 and _numbers(cells) > 0 for cells in rows)
+
+    fits = {separator: fit(separator) for separator in _SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    return best, fits[best][0]
+
+
+def _records(lines: Lines, separator: str, tags_are_data: bool) -> tuple[Lines, Lines, list[str]]:
+    """The records, which a quoted cell may spread over several lines; the comments; and doubts."""
+    texts, records, comments, taken = list(lines.values()), {}, {}, 0
+    doubts: list[str] = []
+    for i, (n, line) in enumerate(lines.items()):
+        if i < taken:
+            continue
+        if _COMMENT.match(line) and not (tags_are_data and _TAG.match(line)):
+            comments[n] = line
+            continue
+        records[n] = line
+        if line.count('"') % 2 == 0:
+            continue
+        onward = (texts[k] for k in range(i, len(texts)))
+        reader = csv.reader(onward, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error:  # the quotation never closes, so it is only a stray mark
+            continue
+        # Two stray marks, such as dittos, must not swallow the rows from one to the other.
+        spanned = texts[i : i + reader.line_num]
+        alone = [_split(text.replace('"', ""), separator) for text in spanned]
+        if sum(len(c) >= len(cells) and _numbers(c) >= 2 for c in alone) <= (_numbers(cells) >= 2):
+            records[n], taken = " ".join(spanned), i + len(spanned)
+        elif len(spanned) > 1 and not doubts:
+            doubts.append(
+                f"the quotation mark on line {n} could open a cell of several lines, but those "
+                "lines look like rows, and were read as rows. If they are not, delete them."
+            )
+    return records, comments, doubts
+
+
+def _rows(path: Path, records: Lines, separator: str) -> tuple[Rows, int]:
+    """The cells of each record, and the number of them that a row of data has."""
+    rows = {n: _readings(line, separator)[0] for n, line in records.items()}
+    widths = Counter(len(cells) for cells in rows.values() if _numbers(cells))
+    if not widths:
+        raise _fault(path, "it holds no rows of numbers. Save one point a line: x1, x2, label.")
+    width = max(widths, key=lambda width: (widths[width], width == 3))
+    rows |= {n: _cells(records[n], separator, width) for n, c in rows.items() if len(c) != width}
+    return {n: cells for n, cells in rows.items() if any(cells)}, width
+
+
+def _cells(line: str, separator: str, width: int) -> list[str]:
+    """A line's cells, read so that they number `width` if they can be."""
+    readings = [c if any(c[width:]) else c[:width] for c in _readings(line, separator)]
+    return min(readings, key=lambda cells: len(cells) != width)
+
+
+def _readings(line: str, separator: str) -> list[list[str]]:
+    """A line's cells with and without what could be a remark at its end, the likelier first."""
+    whole = _split(line, separator)
+    if "#" not in line or not (remark := _REMARK.search(line)):
+        return [whole]
+    cut = _split(line[: remark.start()], separator)
+    within_text = separator != " " and len(whole) > len(cut) and number(cut[-1]) is None
+    return [whole, cut] if within_text else [cut, whole]
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -140,49 +248,79 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _numbers(cells: list[str]) -> int:
+def _numbers(cells: Iterable[str]) -> int:
     return sum(number(cell) is not None for cell in cells)
 
 
-def _fit(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many lines this separator cuts into equal rows with two numbers; failing that, one."""
-    rows = [_split(line, separator) for line in lines]
-    widths = Counter(len(cells) for cells in rows if _numbers(cells) >= 2)
-    if widths:
-        return max(widths.values()), 0
-    return 0, sum(len(cells) > 1 and _numbers(cells) > 0 for cells in rows)
-
-
-def _find_start(
-    rows: dict[int, list[str]], width: int, separator: str
-) -> tuple[int, list[str] | None]:
+def _find_start(rows: Rows, width: int, separator: str) -> tuple[int, list[str] | None]:
     """The first line of data, and the header above it if there is one.
 
     A damaged first row must not pass for a title or header, so any line that might be data counts
     as data, and is then either read or reported.
     """
     full = {n: cells for n, cells in rows.items() if len(cells) == width and _numbers(cells)}
+    top, *rest = full.values()
+    named = min(full) if _heads_labels(top, rest) else None  # as in "450,650,class"
+    full.pop(named or 0, None)
     sure = next((n for n, c in full.items() if _numbers(c) > min(1, width - 1)), min(full))
-    below = [cells for n, cells in full.items() if n >= sure][:200]
-    columns = [{fold(cell) for cell in column} for column in zip(*below, strict=True)]
-    labels = {value for values in columns if len(values) <= 2 for value in values} - {""}
+    columns = list(zip(*[cells for n, cells in full.items() if n >= sure][:200], strict=True))
+    numeric = [i for i, column in enumerate(columns) if 2 * _numbers(column) > len(column)]
+    classes = [found if len(found := {*map(fold, column)}) <= 2 else set() for column in columns]
+    labels, gaps = set().union(*classes) - {""}, MISSING - {""}
 
     def might_be_data(cells: list[str]) -> bool:
         filled = [cell for cell in cells if cell]
-        datalike = [number(c) is not None or fold(c) in labels | MISSING for c in filled]
-        if all(datalike) or len(filled) != width:
-            return all(datalike) or (len(cells) == width and fold(cells[-1]) in labels)
-        return fold(cells[-1]) in labels or _numbers(cells[:1] if separator == " " else cells) > 0
+        if all(number(c) is not None or fold(c) in labels | MISSING for c in filled):
+            return True
+        if len(cells) < width:
+            return False
+        measured = sum(number(c := cells[i]) is not None or fold(c) in gaps for i in numeric) > 1
+        has_class = any(c and fold(c) in found for c, found in zip(cells, classes, strict=False))
+        if len(cells) > width:
+            return measured and has_class
+        if measured or len(filled) == width and _numbers(cells[:1] if separator == " " else cells):
+            return True
+        # A column may be called after one of its classes, if the measurements have names too.
+        names = [cells[i] for i in numeric if i or cells[i]]
+        words = {name for name in names if name[:1].isalpha() and fold(name) not in MISSING}
+        return has_class and not (header is None and 2 <= len(words) == len(names))
 
     first, header = sure, None
     for n, cells in rows.items():
         if n >= sure:
             break
-        if might_be_data(cells) or (header and _numbers(cells)):
+        if n == named:
+            first, header = sure, cells
+        elif might_be_data(cells) or (header and _numbers(cells)):
             first = min(first, n)
         elif width - 1 <= sum(map(bool, cells)) <= width <= len(cells) and not _numbers(cells):
             first, header = sure, cells[:width]  # what stands above a header is a title
     return first, header
+
+
+def _heads_labels(top: list[str], below: list[list[str]]) -> bool:
+    """Whether a line has a word like "class" above a column of two other values."""
+    return any(
+        len(found := {fold(row[i]) for row in below}) == 2 and not found & {"", fold(cell)}
+        for i, cell in enumerate(top)
+        if fold(cell) in LABEL_NAMES - {"y"}  # which may mean yes
+    )
+
+
+def _doubt_titles(titles: Rows, rows: Rows, header: list[str], separator: str) -> list[str]:
+    """Lines skipped as titles that could be a row or a header, but for their number of cells."""
+    width, doubts = len(header), []
+    columns = [{*map(fold, column)} for column in zip(*list(rows.values())[:200], strict=False)]
+    labels = {value for values in columns if len(values) <= 2 for value in values} - {""}
+    for n, cells in titles.items():
+        like_a_row = _numbers(cells[:3]) >= 2 or labels & {*map(fold, cells[1:])}
+        like_a_header = not any(header) and separator != " " and all(cells) and len(cells) < width
+        if len(cells) >= 3 and len(cells) != width and (like_a_row or like_a_header):
+            doubts.append(
+                f"line {n} has {len(cells)} values where the rows have {width}, and was skipped as "
+                "a title. Correct it if it is a row or the header, or else start it with '# '."
+            )
+    return doubts[:3]
 
 
 def _too_large(path: Path) -> ValueError:

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from coursekit import read_points
 
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # a clear file gets no warning
+
 X, Y = [[1.5, -2.25], [0.5, 4.0], [-3.0, 0.75]], [0, 1, 1]
 CLEAN = "1.5,-2.25,0\n0.5,4,1\n-3,0.75,1\n"
 HEADER = "x1,x2,label\n"
@@ -52,6 +54,11 @@ SAME = {
     "one typographic minus": CLEAN.replace("-2", "\N{MINUS SIGN}2"),
     "remark after a row": CLEAN.replace("4,1", "4,1  # an outlier, perhaps"),
     "columns numbered by pandas": "0,1,2\n" + CLEAN,
+    "names that are numbers": "450,650,class\n" + CLEAN,
+    "header named after a class": "size,age,true\n1.5,-2.25,false\n0.5,4,true\n-3,0.75,true\n",
+    "line breaks in the header": '"x1\n(cm)","x2\r\n(kg)",label\n' + CLEAN,
+    "one trailing separator": CLEAN.replace("\n", ",\n", 1),
+    "plus and minus": "1.5,-2.25,-\n0.5,4,+\n-3,0.75,+\n",
     "signs": "1.5,-2.25,-1\n0.5,4,+1\n-3,0.75,1.0\n",
     "booleans": "1.5,-2.25,FALSE\n0.5,4,True\n-3,0.75, true\n",
 }
@@ -60,6 +67,125 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_every_way_of_saving_gives_the_same_arrays(read, form):
     assert read(SAME[form]) == (X, Y)
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+@pytest.mark.parametrize("name", ["BMI", "µ", "Größe °C", "€"])
+def test_names_survive_every_encoding(read, encoding, name):
+    content = f"{name},x2,label\n{CLEAN}".encode(encoding)
+    assert read(content, features=(name, "x2")) == (X, Y)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_only_accent_may_come_late(read, encoding):
+    content = ("1.25,2.5,ill\n" * 16_000 + "3,4,guéri\n").encode(encoding)
+    assert sum(read(content, positive="gue\N{COMBINING ACUTE ACCENT}ri")[1]) == 1
+
+
+def noted(first="a", second="b", third="c", at=3):
+    """The clean table, with a column of text at some position."""
+    rows = [line.split(",") for line in (HEADER + CLEAN).split()]
+    for row, note in zip(rows, ["note", first, second, third], strict=True):
+        row.insert(at, note)
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+NAMED = {"features": ("x1", "x2"), "label": "label"}
+TEXTS = [
+    "run 2 #b",
+    "2 #b",
+    '"lot 3 #b, old"',
+    '"two\nlines"',
+    '"a\n\n# b\n1, 2"',
+    '5"',
+    '"a ""b"""',
+]
+
+
+@pytest.mark.parametrize("at", [0, 2, 3])
+@pytest.mark.parametrize("text", TEXTS)
+def test_text_in_another_column_changes_nothing(read, text, at):
+    assert read(noted(first=text, at=at), **NAMED) == (X, Y)
+    assert read(noted(third=text, at=at), **NAMED) == (X, Y)
+
+
+def test_rows_that_are_all_numbered_with_a_hash(read):
+    assert read(noted("#1", "#2", "#a3", at=0), **NAMED) == (X, Y)
+
+
+@pytest.mark.parametrize(
+    "content, options, x, warning",
+    [
+        (
+            "1.5,,2,7,0\n2.5,,3,8,1\n",
+            {"features": (0, 2)},
+            [[1.5, 7], [2.5, 8]],
+            "column 2 .* file's column 3",
+        ),
+        (
+            "1.5,2,7,,0\n2.5,3,8,,1\n",
+            {"features": (0, -2)},
+            [[1.5, 7], [2.5, 8]],
+            "column -2 .* file's column 2",
+        ),
+        (
+            "40.000;25;0\n52.500;31;1\n",
+            {},
+            [[40, 25], [52.5, 31]],
+            "'40.000' was read as 40.* thousands",
+        ),
+        ("1.234\t25\t0\n2.345\t31\t1\n", {}, [[1.234, 25], [2.345, 31]], "thousands"),
+        ("40.000,25,0\n950,31,1\n", {}, [[40, 25], [950, 31]], "thousands"),
+        ("40,000;25;0\n950;31;1\n", {}, [[40, 25], [950, 31]], "',' marks thousands"),
+        (noted(second="#b", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
+        (noted(second="# 2", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
+        (noted('"', '"'), NAMED, X, "quotation mark on line 2 .* read as rows"),
+        (
+            "ann 7 no\nbo 1 2 no\ncy 3 4 yes\n",
+            {"features": (1, 2), "positive": "yes"},
+            [[1, 2], [3, 4]],
+            "line 1 .* skipped as a title",
+        ),
+        (
+            HEADER + "40,500,2,0\n52,100,3,1\n",
+            {"features": (0, 1)},
+            [[40, 500], [52, 100]],
+            "line 1 has 3 values where the rows have 4",
+        ),
+    ],
+)
+def test_a_file_that_could_mean_something_else_says_how_it_was_read(
+    read, content, options, x, warning
+):
+    with pytest.warns(UserWarning, match=r"points\.txt: .*" + warning):
+        assert read(content, **options)[0] == x
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1.755,25,0\n1.620,31,1\n",
+        "1.755\t7.250\t0\n1.620\t8.125\t1\n",
+        "1.755;0.5;0\n1.620;31;1\n",
+        "1,755;25;0\n1,620;31;1\n",
+    ],
+)
+def test_three_decimals_alone_are_no_cause_for_doubt(read, content):
+    assert [x1 for x1, _ in read(content)[0]] == [1.755, 1.62]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"features": ("gene 4999x", 0)}, {"features": (0, 1), "label": 2}]
+)
+def test_a_message_stays_short_however_wide_the_file(read, options):
+    names = ["long " * 1000, *(f"gene {i}" for i in range(1, 5000))]
+    rows = [names, *([str(i)] * 5000 for i in range(3))]
+    with pytest.raises(ValueError) as caught:
+        read("\n".join(map(",".join, rows)), **options)
+    message = str(caught.value).partition("points.txt")[2]
+    assert len(message) < 450 and message.count("('") <= 12
 
 
 def test_savetxt_with_its_commented_header(tmp_path):
@@ -115,6 +241,13 @@ def test_one_class_and_one_point(read):
         (HEADER + "a,b,c\n" + CLEAN + "1,2,x\n", {}, "line 6"),
         (HEADER + "oops,2\n" + CLEAN, {}, "line 2"),
         ("?,?,yes\n1,2,yes\n3,4,no\n", {"positive": "yes"}, "line 1"),
+        ("1.5,2,0,checked\n" + CLEAN, {}, "line 1: it has 4 value"),
+        ("bo,NA,NA,0,late\ncy,1,2,0,a\ndi,3,4,1,b\n", {"features": (1, 2), "label": 3}, "line 1"),
+        ("cat,lost,lost\ncat,1,2\ndog,3,4\n", {"label": 0, "positive": "dog"}, "line 1: .*'lost'"),
+        ("1cm,2kg,yes\n1,2,yes\n3,4,no\n", {"positive": "yes"}, "line 1: .*'1cm'"),
+        ("450,650,kind\n" + CLEAN, {}, "line 1: .* may be a header"),
+        (noted("#1", "2", "3", at=0), NAMED, "line 2: .* could be a comment, or a row"),
+        (WIDE, {"features": ("mas", 1)}, r"Did you mean 2 \('mass'\)"),
         ("1,234\t2\t0\n5,678\t3\t1\n", {}, "line 1: .* decimals or thousands"),
         ("1,5;2;0\n40.000;3;1\n", {}, "line 2: .* thousands"),
         ("1,2,1\n3,4,2\n", {}, "labels are '1', '2'.*positive='2'"),
