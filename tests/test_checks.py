@@ -82,7 +82,7 @@ def run_chain(E, start, K, rng):
 
 def test_loop_check_notices_the_wrong_temperature():
     hot = changed("E(trial) - before", "0.7 * (E(trial) - before)")
-    with pytest.raises(AssertionError, match="mean energy"):
+    with pytest.raises(AssertionError, match="rejects fewer moves"):
         checks.check_chain(define(hot)[1])
 
 

@@ -3,7 +3,6 @@
 from importlib.metadata import requires
 from pathlib import Path
 
-import helpers
 from coursekit.classroom import UserError
 
 EDITION = "assignment.ipynb"
@@ -31,9 +30,9 @@ def worked_notebooks(folder: Path) -> list[Path]:
 
 def code_files(root: Path | None = None) -> dict[str, bytes]:
     """helpers.py and the coursekit package, by relative path: from root, or else as installed."""
-    root = root or Path(helpers.__file__).parent
+    root = root or Path(__file__).parents[2]
     package = root / "coursekit"
-    paths = [root / "helpers.py", *package.rglob("*.py"), *package.glob("classroom/templates/*")]
+    paths = [*root.glob("helpers.py"), *package.rglob("*.py"), *package.glob("classroom/templates/*")]
     paths += root.glob("_helpers/*.py")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
 

@@ -1,22 +1,154 @@
-"""`coursekit release`: the folder that students get."""
+"""`coursekit release`: the folder that students get, and beside it the one that they must not."""
 
-import shutil
+import ast
+import itertools
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from coursekit.classroom import edition, folders
+import nbformat
+from nbformat import NotebookNode
+
+from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders
+from coursekit.classroom.edition import Edition
+from coursekit.classroom.execute import execute, plain
+from coursekit.classroom.settings import DEFAULTS
+
+# These would give answers away, so they stay behind even if a module that students get names them.
+_ANSWERS = re.compile(r"helpers\.py|_helpers/fast\.py|coursekit/(__init__|exact|tuned)\.py")
+_HELPERS = '''"""The network and its loss."""
+
+import numpy as np
+from scipy.optimize import minimize
+
+from _helpers import Array, Energy
+from _helpers.progress import progress_bar
+{given}
 
 
-def release(folder: Path, source: Path | None = None) -> None:
-    paths = edition.find_source(source)
+def find_optimum(x, y, s=1.0):
+    """w*, the one minimum of the loss."""
+    return minimize(energy_function(x, y, s), np.zeros(3), jac="3-point", tol=1e-8).x
+
+
+TEST_POINTS = {points}
+'''
+
+
+def release(
+    folder: Path,
+    source: Path | None = None,
+    settings: Path | None = None,
+    solutions: Path | None = None,
+) -> None:
     folders.require_empty(folder)
-    extras = {
-        folders.DATA: (paths[0].parent / folders.DATA).read_bytes(),
-        "README.md": (folders.TEMPLATES / "student_readme.md").read_bytes(),
+    solutions = solutions or _beside(folder.resolve())
+    folders.require_empty(solutions)
+    if solutions.resolve().is_relative_to(folder.resolve()):
+        raise UserError(f"--solutions must be outside {folder}, which students get.")
+    made = edition.load(settings, source)
+    files = _student_files(made)
+    print("Running the solved edition", flush=True)
+    solved = _run_solved(made, files if made.origin.is_dir() else {})
+    folders.write_files(solutions, _instructor_files(made, solved))
+    folders.write_files(folder, files)
+    print(
+        f"Made from {made.origin}\n  with the settings {made.settings.path}\n"
+        f"  and the data {made.data}.\n"
+        f"The solved edition passes every check. There are {sum(made.points.values()):g} points.\n"
+        f"For students: {folder if made.origin.is_dir() else folder / folders.EDITION}\n"
+        f"For you alone: {solutions}"
+    )
+
+
+def _beside(folder: Path) -> Path:
+    """DIR-solutions, numbered if an earlier release has that name."""
+    endings = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+    names = (folder.parent / f"{folder.name}-solutions{ending}" for ending in endings)
+    return next(name for name in names if not name.exists())
+
+
+def _run_solved(made: Edition, beside: dict[str, bytes]) -> NotebookNode:
+    """The solved edition as it ran, if it earns every automatic point and nothing in it fails."""
+    from nbgrader.utils import determine_grade, is_grade, is_solution
+
+    with TemporaryDirectory() as scratch:
+        folders.write_files(Path(scratch), beside | {folders.EDITION: _bytes(made.solved)})
+        solved = execute(Path(scratch, folders.EDITION), CELL_TIMEOUT, allow_errors=True)
+    for cell in solved.cells:
+        outputs = cell.get("outputs", [])
+        faults = [f"{o.ename}: {plain(o.evalue)}" for o in outputs if o.output_type == "error"]
+        if is_grade(cell) and not is_solution(cell):
+            points, most = determine_grade(cell)
+            faults += [f"it earns {points:g} of {most:g} points"] * (points != most)
+        if faults:
+            raise UserError(
+                "the solved edition does not get full marks, so nothing was written.\n"
+                f"  In the cell {cell.id} of {made.origin}, {faults[0]}"
+            )
+    return solved
+
+
+def _instructor_files(made: Edition, solved: NotebookNode) -> dict[str, bytes]:
+    """The answers, and all that `grade --from` needs to make this very edition again."""
+    rubric = [f"## {name} (out of {made.points[name]:g})\n\n{text}" for name, text in made.rubric.items()]
+    opening = "# Rubric\n\nThe model answers are in `solved.ipynb`."
+    files = {"solved.ipynb": _bytes(solved), "rubric.md": "\n\n".join([opening, *rubric]).encode()}
+    if made.origin.is_dir():
+        worked = {path.name: path.read_bytes() for path in folders.worked_notebooks(made.origin)}
+        return files | worked | made.files
+    data = Path(folders.DATA).with_suffix(made.data.suffix).as_posix()
+    text = made.settings.path.read_text(encoding="utf-8-sig")
+    if made.settings.data:
+        text = re.sub(r"""(?im)^[ \t]*["']?data["']?\s*=.*""", f'data = "{data}"', text, count=1)
+    return files | {
+        DEFAULTS.name: text.encode(),
+        edition.SOURCE.name: made.origin.read_bytes(),
+        data: made.data.read_bytes(),
+    }
+
+
+def _student_files(made: Edition) -> dict[str, bytes]:
+    """The notebook, and the code for `python -m coursekit handin`."""
+    code, old = folders.code_files(), made.origin.is_dir()
+    script = "import coursekit.__main__, coursekit.classroom.handin\n"
+    package = '"""The command that makes a PDF of the assignment."""\n'
+    if old:  # its notebook imports its given code, and reads its data from a file
+        package += "\nfrom coursekit.datafiles import read_points as read_points\n"
+        text = "\n".join(cell.source for cell in made.student.cells if cell.cell_type == "code")
+        script += package + "\n".join(re.findall(r"(?m)^(?:from|import) [\w., ]+\w$", text))
+    needed = _imported(script, code)
+    files = {name: code[name] for name in needed if not _ANSWERS.fullmatch(name)}
+    if "helpers.py" in needed:
+        helpers = _HELPERS.format(given=edition.given_code(), points=made.test_points)
+        files["helpers.py"] = helpers.encode()
+        files |= {name: code[name] for name in ("_helpers/__init__.py", "_helpers/progress.py")}
+    files |= {name: content for name, content in code.items() if not name.endswith(".py")}
+    return files | (made.files if old else {}) | {
+        "coursekit/__init__.py": package.encode(),
+        folders.EDITION: _bytes(made.student),
+        "README.md": DEFAULTS.with_name("student_readme.md").read_bytes(),
         "requirements.txt": folders.requirements(without=("arviz-stats", "scikit-learn")),
     }
-    with TemporaryDirectory() as course:
-        released = edition.build_course(Path(course), paths)
-        folders.write_files(released, extras)
-        shutil.copytree(released, folder, dirs_exist_ok=True)
-    print(f"Wrote the student edition to {folder}, from the notebooks in {paths[0].parent}.")
+
+
+def _imported(script: str, code: dict[str, bytes]) -> set[str]:
+    """The files of ours that a script imports, directly or through one another."""
+    found: set[str] = set()
+    waiting: list[str | bytes] = [script]
+    while waiting:
+        for node in ast.walk(ast.parse(waiting.pop())):
+            if not isinstance(node, ast.Import | ast.ImportFrom):
+                continue
+            for alias in node.names:
+                parts = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
+                stems = ["/".join(parts[: n + 1]) for n in range(len(parts))]
+                names = {stem + end for stem in stems for end in (".py", "/__init__.py")}
+                for name in (names & code.keys()) - found:
+                    found.add(name)
+                    waiting += [] if _ANSWERS.fullmatch(name) else [code[name]]
+    return found
+
+
+def _bytes(notebook: NotebookNode) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()
