@@ -49,6 +49,15 @@ def _parser() -> argparse.ArgumentParser:
 
     release = command("release", "Build the student edition, which has no answers in it.")
     release.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    release.add_argument(
+        "--settings", type=Path, metavar="FILE", help="title, due date, data, points and so on"
+    )
+    release.add_argument(
+        "--solutions",
+        type=Path,
+        metavar="DIR",
+        help="where the solved edition and the rubric go (default: beside DIR, as DIR-solutions)",
+    )
 
     grade = command("grade", "Grade submissions. This runs students' code with your rights.")
     grade.add_argument(

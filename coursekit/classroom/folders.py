@@ -32,7 +32,11 @@ def code_files(root: Path | None = None) -> dict[str, bytes]:
     """helpers.py and the coursekit package, by relative path: from root, or else as installed."""
     root = root or Path(__file__).parents[2]
     package = root / "coursekit"
-    paths = [*root.glob("helpers.py"), *package.rglob("*.py"), *package.glob("classroom/templates/*")]
+    paths = [
+        *root.glob("helpers.py"),
+        *package.rglob("*.py"),
+        *package.glob("classroom/templates/*"),
+    ]
     paths += root.glob("_helpers/*.py")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
 

@@ -91,7 +91,9 @@ def _run_solved(made: Edition, beside: dict[str, bytes]) -> NotebookNode:
 
 def _instructor_files(made: Edition, solved: NotebookNode) -> dict[str, bytes]:
     """The answers, and all that `grade --from` needs to make this very edition again."""
-    rubric = [f"## {name} (out of {made.points[name]:g})\n\n{text}" for name, text in made.rubric.items()]
+    rubric = [
+        f"## {name} (out of {made.points[name]:g})\n\n{text}" for name, text in made.rubric.items()
+    ]
     opening = "# Rubric\n\nThe model answers are in `solved.ipynb`."
     files = {"solved.ipynb": _bytes(solved), "rubric.md": "\n\n".join([opening, *rubric]).encode()}
     if made.origin.is_dir():
@@ -124,12 +126,16 @@ def _student_files(made: Edition) -> dict[str, bytes]:
         files["helpers.py"] = helpers.encode()
         files |= {name: code[name] for name in ("_helpers/__init__.py", "_helpers/progress.py")}
     files |= {name: content for name, content in code.items() if not name.endswith(".py")}
-    return files | (made.files if old else {}) | {
-        "coursekit/__init__.py": package.encode(),
-        folders.EDITION: _bytes(made.student),
-        "README.md": DEFAULTS.with_name("student_readme.md").read_bytes(),
-        "requirements.txt": folders.requirements(without=("arviz-stats", "scikit-learn")),
-    }
+    return (
+        files
+        | (made.files if old else {})
+        | {
+            "coursekit/__init__.py": package.encode(),
+            folders.EDITION: _bytes(made.student),
+            "README.md": DEFAULTS.with_name("student_readme.md").read_bytes(),
+            "requirements.txt": folders.requirements(without=("arviz-stats", "scikit-learn")),
+        }
+    )
 
 
 def _imported(script: str, code: dict[str, bytes]) -> set[str]:
