@@ -1,4 +1,11 @@
-"""What checks and surrounds the assignment: exact answers, a tuned sampler, and data files."""
+"""What checks and surrounds the assignment.
+
+posterior   exact (on a grid), tuned (a sampler), chains (diagnostics), ising (the lattice)
+data        datafiles and textfiles (reading), scaling, shipped
+display     figures and *_figures, explorers, widgets, report (text and tables)
+checks      checks (of a student's code), verdicts (on a run's results)
+classroom   the coursekit command
+"""
 
 from coursekit.datafiles import read_points
 from coursekit.exact import exact_posterior

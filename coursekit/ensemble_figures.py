@@ -63,16 +63,18 @@ def histogram(
 
 
 def prediction_histograms(
-    weights: Array, points: Points, exact: ExactPosterior, w_star: Array
+    weights: Array, points: Points, exact: ExactPosterior, w_star: Array, *, zoom: bool = False
 ) -> None:
-    """The histogram of p1 at each named point, on a common axis from 0 to 1."""
+    """The histogram of p1 at each named point, from 0 to 1 or, with zoom, on its own scale."""
     columns = min(len(points), 3)
     rows = -(-len(points) // columns)
     figure = plt.figure(figsize=(2 + 2 * columns, 0.4 + 2.3 * rows))
     for n, (name, point) in enumerate(points.items(), start=1):
         ax = figure.add_subplot(rows, columns, n)
-        bins = np.linspace(0, 1, 41)
-        histogram(ax, p1(point, weights), bins, exact.p1(point), float(p1(point, w_star)))
+        truth = exact.p1(point)
+        bins = close_up(truth) if zoom else np.linspace(0, 1, 41)
+        histogram(ax, p1(point, weights), bins, truth, float(p1(point, w_star)))
+        ax.locator_params(axis="x", nbins=4)
         ax.set_xlabel("$p_1$")
         ax.set_title(name, parse_math=False)
     legend(figure.axes[0])
@@ -98,16 +100,18 @@ def spread_map(x: Array, y: ArrayLike, samples: Array, points: Points, w_star: A
 
 
 def sigmoid_with_intervals(intervals: dict[str, Array]) -> None:
-    """The sigmoid, and the stretch of it that each named interval of a covers."""
+    """The sigmoid, and under it each named interval of a, on a row of its own."""
     reach = 1.05 * max(abs(np.concatenate([*intervals.values(), [6]])))
-    _, ax = plt.subplots(figsize=(6.4, 2.8))
-
-    def curve(low: float, high: float) -> tuple[Array, Array]:
+    _, (above, below) = plt.subplots(2, sharex=True, height_ratios=[2, 1], figsize=(6.4, 3.2))
+    a = np.linspace(-reach, reach, 2001)
+    above.plot(a, expit(a), color=GREY, lw=0.8)
+    for row, (low, high) in enumerate(intervals.values()):
         a = np.linspace(low, high, 400)
-        return a, expit(a)
-
-    ax.plot(*curve(-reach, reach), color=GREY, lw=0.8)
-    for name, interval in intervals.items():
-        ax.plot(*curve(*interval), lw=5, solid_capstyle="butt", label=f"95% of networks at {name}")
-    ax.set(xlabel="$a = w_1 x_1 + w_2 x_2 + w_3$", ylabel="$p_1$")
-    legend(ax)
+        above.plot(a, expit(a), lw=4, solid_capstyle="butt", color=f"C{row}")
+        below.plot(
+            [low, high], [row, row], "|-", lw=4, ms=9, solid_capstyle="butt", color=f"C{row}"
+        )
+    above.set_ylabel("$p_1$")
+    below.axvline(0, color=GREY, lw=0.8, ls=":")
+    below.set_yticks(range(len(intervals)), list(intervals), parse_math=False)
+    below.set(xlabel="$a = w_1 x_1 + w_2 x_2 + w_3$", ylim=(len(intervals) - 0.4, -0.6))

@@ -1,6 +1,7 @@
 """The posterior by quadrature: with three weights we can do the integral that MCMC avoids."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -82,6 +83,13 @@ class ExactPosterior:
     def p1(self, point: ArrayLike) -> Distribution:
         """The distribution of the prediction p1 at a point."""
         return Distribution(*self._along(_direction(point)), True)
+
+    def average(self, f: Callable[[Array], Array]) -> Any:
+        """The posterior mean of f(w), where f takes rows of weights and gives a result for each."""
+        u, mass = _weigh(self._energy, self.mean, self._axes, self._nodes, self._nodes)
+        counts = mass > 1e-10  # most nodes weigh nothing
+        w, mass = self.mean + u[counts] @ self._axes.T, mass[counts]
+        return sum(mass[i : i + 512] @ f(w[i : i + 512]) for i in range(0, len(w), 512))
 
     def _along(self, direction: Array) -> tuple[Array, Array]:
         """Values of direction @ w and their cumulative probability.

@@ -1,7 +1,8 @@
-"""One look for every figure, and the plane of training points on which most are drawn."""
+"""One look for every figure, plain curves, and the plane of training points."""
 
 import warnings
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -59,21 +60,35 @@ def plane(
     for label, (colour, marker) in enumerate([(BLUE, "o"), (ORANGE, "^")]):
         x1, x2 = x[np.equal(y, label)].T
         ax.scatter(x1, x2, s=18, c=colour, marker=marker, lw=0, zorder=3, label=class_names[label])
-    for name, (x1, x2) in (points or {}).items():
+    if points:
+        x1, x2 = np.transpose(list(points.values()))
         ax.scatter(x1, x2, s=45, c="white", marker="D", edgecolors=BLACK, zorder=5)
+    ax.margins(0.08)
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_names[0], ylabel=axis_names[1])
+    _name_points(ax, points or {})
+    return ax
+
+
+def _name_points(ax: Axes, points: Points) -> None:
+    """Put each name beside its point, or on a line leading to it where points nearly coincide."""
+    at = {name: ax.transLimits.transform(point) for name, point in points.items()}
+    for name, here in at.items():
+        crowd = [other for other, there in at.items() if abs(there - here).max() < 0.05]
+        crowd.sort(key=lambda other: at[other][1])
+        inwards = np.where(here < 0.5, 1, -1)
+        rank = crowd.index(name) if inwards[1] > 0 else crowd[::-1].index(name)
         ax.annotate(
             name,
-            (x1, x2),
-            xytext=(7, -7),
+            (points[name][0], points[name][1]),
+            xytext=(26 * inwards[0], 14 * rank * inwards[1]) if crowd[1:] else (7, -7),
             textcoords="offset points",
+            ha="right" if crowd[1:] and inwards[0] < 0 else "left",
+            arrowprops={"arrowstyle": "-", "lw": 0.6, "shrinkB": 4} if crowd[1:] else None,
             path_effects=[withStroke(linewidth=3, foreground="white")],
             weight="bold",
             parse_math=False,
             zorder=5,
         )
-    ax.margins(0.08)
-    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_names[0], ylabel=axis_names[1])
-    return ax
 
 
 def boundaries(ax: Axes, w: ArrayLike, label: str | None = None, colour: str = RED) -> None:
@@ -92,6 +107,24 @@ def boundaries(ax: Axes, w: ArrayLike, label: str | None = None, colour: str = R
     else:
         lines = LineCollection(ends, colors=GREY, linewidths=0.7, alpha=0.3, label=label)
     ax.add_collection(lines, autolim=False)
+
+
+def curves(
+    x: ArrayLike,
+    lines: Mapping[str, ArrayLike],
+    level: Mapping[str, float] | None = None,
+    *,
+    marker: str = "",
+    **axes: Any,
+) -> None:
+    """Named curves over a common x, and named levels to compare them with. `axes` go to ax.set."""
+    _, ax = plt.subplots(figsize=(6, 3))
+    for name, y in lines.items():
+        ax.plot(x, y, label=name, marker=marker, ms=4, lw=1.1)
+    for name, height in (level or {}).items():
+        ax.axhline(height, color=BLACK, lw=0.9, label=name)
+    ax.set(**axes)
+    legend(ax)
 
 
 def legend(ax: Axes) -> None:

@@ -1,0 +1,52 @@
+"""The Ising model on a square lattice, sampled by the Metropolis rule. J = k_B = 1."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _helpers import Array, Seed, check
+from helpers import progress_bar
+
+# Offer every spin its flip, and stripes turn over for ever: each flip costs nothing, so is certain.
+_OFFERED = 0.9
+
+
+class LatticeRun(NamedTuple):
+    energy: Array  # per spin, after each sweep
+    magnetisation: Array  # likewise, with its sign
+    spins: NDArray[np.int_]  # the last lattice, of +1 and -1
+
+
+def run_lattice(size: int, T: float, n_sweeps: int, *, seed: Seed = None) -> LatticeRun:
+    """Run size x size spins with periodic edges at temperature T, from all spins up.
+
+    A sweep takes each colour of a checkerboard in turn, and offers each of its spins a flip with
+    probability 0.9. Nothing is dropped as burn-in.
+    """
+    size, n_sweeps = check.count(size, "size", least=2), check.count(n_sweeps, "n_sweeps")
+    rng, spins = np.random.default_rng(seed), np.ones((size, size), dtype=np.int8)
+    # A flip raises E by 2 * agreement, where agreement = spin * (sum of its four neighbours).
+    chance = _OFFERED * np.exp(-2 * np.arange(5) / check.positive(T, "T"))
+    colours, totals = _colours(size), np.empty((2, n_sweeps))
+    for k in progress_bar(range(n_sweeps), unit=" sweeps"):
+        r = rng.random(spins.shape)
+        for colour in colours:
+            agreement = spins * _neighbours(spins)
+            flip = colour & (r < chance.take(agreement, mode="clip"))  # downhill counts as level
+            spins *= 1 - 2 * flip.view(np.int8)
+        totals[:, k] = -(spins * _neighbours(spins)).sum() / 2, spins.sum()
+    return LatticeRun(totals[0] / size**2, totals[1] / size**2, spins.astype(int))
+
+
+def _neighbours(spins: NDArray[np.int8]) -> NDArray[np.int8]:
+    tall = np.concatenate([spins[-1:], spins, spins[:1]])
+    wide = np.concatenate([spins[:, -1:], spins, spins[:, :1]], axis=1)
+    return tall[:-2] + tall[2:] + wide[:, :-2] + wide[:, 2:]
+
+
+def _colours(size: int) -> list[NDArray[np.bool_]]:
+    """Groups in which no two spins are neighbours. An odd size wraps round to need three."""
+    n_colours, ring = 2 + size % 2, np.arange(size) % 2
+    ring[-1] = n_colours - 1
+    return [np.add.outer(ring, ring) % n_colours == colour for colour in range(n_colours)]
