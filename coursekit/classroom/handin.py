@@ -1,6 +1,7 @@
 """`coursekit handin`: run the assignment afresh, and write it up as a PDF, a page and a zip."""
 
 import io
+import os
 import re
 import sys
 import zipfile
@@ -8,14 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
+from urllib.parse import unquote
 
 import nbformat
 from nbformat import NotebookNode
 
+from _helpers.progress import progress_bar
 from coursekit.classroom import CELL_TIMEOUT, UserError, file_stem, folders
 from coursekit.classroom.execute import execute, read_notebook
 from coursekit.classroom.paper import Paper
-from helpers import progress_bar
 
 
 def handin(
@@ -26,13 +28,13 @@ def handin(
     allow_errors: bool = False,
 ) -> None:
     source = (source or Path.cwd()).resolve()
-    edition = source / folders.EDITION
+    edition = source if source.is_file() else source / folders.EDITION
     paths = [edition] if edition.is_file() else folders.worked_notebooks(source)
     if not paths:
         raise UserError(
             f"{source} has neither {folders.EDITION} nor notebooks 01 to 05. "
             "Run this in the folder that does, or name that folder with --from. "
-            "If you renamed a notebook, give it its old name."
+            "For one notebook of another name, name the file with --from."
         )
     if not name.strip():
         raise UserError("--name is empty.")
@@ -102,15 +104,17 @@ def _run(paths: list[Path], timeout: int, allow_errors: bool) -> dict[str, Noteb
 
 def _archive(notebooks: dict[str, NotebookNode], folder: Path) -> bytes:
     """A zip of the notebooks, the code they import, and every file of the folder that they name."""
-    files = folders.code_files(folder if (folder / "coursekit").is_dir() else None)
     text = "\n".join(cell.source for notebook in notebooks.values() for cell in notebook.cells)
-    named = re.findall(r"""(?<=["'(])[^"'()\n\0]{1,200}(?=["')])""", text)
-    for path in [*folder.glob("*.py"), *(folder / n for n in [*named, "requirements.txt"])]:
-        path = path.resolve()
-        if path.is_relative_to(folder) and path.is_file() and path.suffix != ".ipynb":
-            files[path.relative_to(folder).as_posix()] = path.read_bytes()
-    if "requirements.txt" not in files:
+    files = {}
+    if re.search(r"(?m)^\s*(from|import) .*\b(coursekit|helpers)\b", text):
+        files = folders.code_files(folder if (folder / "coursekit").is_dir() else None)
         files["requirements.txt"] = folders.requirements()
+    named = re.findall(r"""(?<=["'(])[^"'()\n\0]{1,200}(?=["')])""", text)
+    for name in [*folder.glob("*.py"), *named, *map(unquote, named), "requirements.txt"]:
+        if os.path.isfile(folder / name):  # which, unlike Path.is_file, takes any text calmly
+            path = (folder / name).resolve()
+            if path.is_relative_to(folder) and path.suffix != ".ipynb":
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
     files |= {name: nbformat.writes(notebook).encode() for name, notebook in notebooks.items()}
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -1,17 +1,19 @@
-"""TeX as people write it in notebooks, turned into MathML and Typst by pandoc."""
+"""Formulas as MathML, by pandoc. The PDF is drawn from the same MathML as the page shows."""
 
 import json
 import re
+import subprocess
+import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, fromstring, tostring
 
 import pypandoc
+from PIL import ImageColor
 
-_GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"  # braces, nested up to three deep
-_TAG = re.compile(rf"\\tag\*?\s*{_GROUP}")
-_LABEL = re.compile(rf"\\label\s*{_GROUP}")
-_MACRO = re.compile(rf"\\(?:re)?newcommand\s*\{{?\\[A-Za-z]+\}}?\s*(?:\[\d\])?\s*{_GROUP}")
-_FONT_SWITCH = re.compile(r"\\(bf|rm|it|cal|sf|tt)(?![A-Za-z])")
+from coursekit.classroom.tex import Dialect
 
 
 @dataclass
@@ -20,35 +22,29 @@ class Formula:
     display: bool
     place: str
     tag: str = ""
-    html: str | None = None  # None where pandoc could not convert it
+    html: str | None = None  # None where it could not be converted
     typst: str | None = None
 
 
 def convert(formulas: list[Formula]) -> None:
     """Fill in each formula's tag, html and typst."""
-    labels = {}
-    for row in (row for formula in formulas for row in formula.tex.split(r"\\")):
-        if (label := _LABEL.search(row)) and (tag := _TAG.search(row)):
-            labels[label[1]] = tag[1]
-    macros, blocks = "", []
+    dialect, rewritten = Dialect(), []
     for formula in formulas:
-        tex = _resolve_references(_scope_fonts(formula.tex), labels)
-        macros += "".join(match[0] for match in _MACRO.finditer(tex))
-        tex, formula.tag = _take_tag(_MACRO.sub("", tex), formula.display)
+        with suppress(ValueError, IndexError, RecursionError):
+            rewritten.append((formula, dialect.rewrite(formula.tex).strip() or "{}"))
+    blocks = []
+    for formula, tex in rewritten:
+        for label, tag in dialect.labels.items():
+            tex = tex.replace(rf"\eqref{{{label}}}", rf"\text{{({tag})}}")
+            tex = tex.replace(rf"\ref{{{label}}}", rf"\text{{{tag}}}")
         kind = {"t": "DisplayMath" if formula.display else "InlineMath"}
-        blocks += [
-            {"t": "Plain", "c": [{"t": "Math", "c": [kind, macros + (tex.strip() or "{}")]}]}
-        ]
-        blocks += [{"t": "Plain", "c": [{"t": "Str", "c": "ENDOFFORMULA"}]}]
-    document = json.loads(pandoc("", "html", "json")) | {"blocks": blocks}
-    html, typst = (
-        pandoc(json.dumps(document), "json", to, "--mathml").split("ENDOFFORMULA")
-        for to in ("html", "typst")
-    )
-    for formula, as_html, as_typst in zip(formulas, html, typst, strict=False):
-        if "<math" in as_html:  # otherwise pandoc has passed the TeX through as text
-            formula.html = as_html.strip()
-            formula.typst = _mend(as_typst.strip())
+        blocks.append({"t": "Para", "c": [{"t": "Math", "c": [kind, tex]}]})
+    document = json.dumps(_empty_document() | {"blocks": blocks})
+    paragraphs = pandoc(document, "json", "html", "--mathml").split("<p>")[1:]
+    for (formula, _), paragraph in zip(rewritten, paragraphs, strict=True):
+        if found := re.search("(?s)<semantics>(.*)<annotation", paragraph):  # else pandoc gave up
+            with suppress(ValueError, LookupError, SyntaxError, RecursionError):
+                _fill(formula, found[1])
 
 
 def name_bars(tex: str) -> str:
@@ -57,56 +53,133 @@ def name_bars(tex: str) -> str:
 
 
 def pandoc(text: str, source: str, target: str, *options: Any) -> str:
-    arguments = ["--quiet", "--wrap=none", *map(str, options)]
-    return pypandoc.convert_text(text, target, source, arguments, verify_format=False)
+    command = [pypandoc.get_pandoc_path(), "-f", source, "-t", target, "--quiet", "--wrap=none"]
+    command += map(str, options)
+    return subprocess.check_output(command, input=text.encode(errors="replace")).decode()
 
 
-def _mend(typst: str) -> str:
-    """Update symbols that Typst has renamed, and close up the spaces inside the bars of |w|."""
-    typst = re.sub(r"\b(times|plus|minus|dot)\.circle", r"\1.o", typst)
-    typst = re.sub(r"\bsect\b", "inter", typst)
-    # Both bars of a norm come out as the relation "parallel to", with any subscript underneath.
-    typst = re.sub(r"\bparallel(?![a-z.])|∥", ' class("normal", bar.v.double)', typst)
-    return re.sub(r"(?:(?<![\\$]) )?(\\\|)(?: (?!\$))?", r"\1", typst)
+def colour(name: str) -> str:
+    """A CSS colour as #rrggbb. Raises ValueError if it is none."""
+    return "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(name.strip()))
 
 
-def _resolve_references(tex: str, labels: dict[str, str]) -> str:
-    for label, tag in labels.items():
-        tex = tex.replace(rf"\eqref{{{label}}}", rf"\text{{({tag})}}")
-        tex = tex.replace(rf"\ref{{{label}}}", rf"\text{{{tag}}}")
-    return _LABEL.sub("", tex)
+@cache
+def _empty_document() -> dict[str, Any]:
+    return json.loads(pandoc("", "html", "json"))
 
 
-def _take_tag(tex: str, display: bool) -> tuple[str, str]:
-    """The TeX without its \\tag, which pandoc would drop, and the tag."""
-    tex = re.sub(r"\\(notag|nonumber)(?![A-Za-z])", "", tex)
-    if r"\\" in tex and r"\begin" not in tex:
-        tex = rf"\begin{{aligned}}{tex}\end{{aligned}}"
-    if "{eqnarray" in tex:
-        tex = re.sub(r"&([^&]{1,9})&", r"&\1", tex.replace("{eqnarray", "{align"))
-    tags = _TAG.findall(tex)
-    has_rows = re.search(r"\\begin\{(align|gather)\*?\}", tex) and r"\\" in tex
-    if display and len(tags) == 1 and not has_rows:
-        return _TAG.sub("", tex), tags[0].replace("$", "")
-    # Where each row has a number of its own, the numbers form a last column.
-    column = "&& " if r"\begin{align" in tex else ""
-    pieces = re.split(r"(\\\\|\\end\{(?:align|gather)(?:ed|\*)?\})", tex)
-    for i, piece in enumerate(pieces):
-        numbers = "".join(rf"{column}\qquad\text{{({tag})}}" for tag in _TAG.findall(piece))
-        pieces[i] = _TAG.sub("", piece) + numbers
-    return "".join(pieces), ""
+def _fill(formula: Formula, mathml: str) -> None:
+    # pandoc writes the bars of a norm as "parallel to", and a star as the text's raised one.
+    mathml = mathml.replace('fix">∥', 'fix">‖').replace(">*<", ">∗<")
+    math = fromstring(f"<math>{mathml}</math>")
+    math.set("display", "block" if formula.display else "inline")
+    for note in [node for node in math.iter("mtext") if (node.text or "").startswith("§§")]:
+        group = next(node for node in math.iter() if note in node)
+        what = unicodedata.normalize("NFKC", note.text or "")[2:]
+        group.remove(note)
+        if what == "tag":
+            group.set("class", "tag")
+        elif what == "upright":  # pandoc would slant \mathbf
+            for letter in group.iterfind(".//*[@mathvariant='bold-italic']"):
+                names = [
+                    unicodedata.name(c).replace("BOLD ITALIC", "BOLD") for c in letter.text or ""
+                ]
+                letter.text, letter.attrib = "".join(map(unicodedata.lookup, names)), {}
+        else:
+            group.set("mathcolor", colour(what))
+    for table in math.iter("mtable"):
+        if table is math[0] or any("padding" in cell.get("style", "") for cell in table.iter()):
+            table.set("displaystyle", str(formula.display).lower())  # equations, not a matrix
+        columns = max(map(len, table), default=0)
+        for row in table if len(table) > 1 else []:  # the rows' numbers form a last column
+            if number := _take_tags(row):
+                row.extend(Element("mtd") for _ in range(columns - len(row)))
+                SubElement(SubElement(row, "mtd"), "mtext").text = "\N{EM SPACE}" + number
+    formula.tag = _take_tags(math)
+    body = _typst(math)
+    formula.html = tostring(math, encoding="unicode", short_empty_elements=False)
+    formula.typst = f"$ {body} $" if formula.display else f"${body}$"
 
 
-def _scope_fonts(tex: str) -> str:
-    """Rewrite {\\bf w}, which lasts to the end of its group, as {\\mathbf{w}}."""
-    while switch := _FONT_SWITCH.search(tex):
-        rest, depth = tex[switch.end() :], 0
-        end = len(rest)
-        for token in re.finditer(r"\\(?:begin|end|left|right)(?![a-z])|\\.|[{}&]", rest):
-            depth += token[0] in ("{", r"\begin", r"\left")
-            depth -= token[0] in ("}", r"\end", r"\right")
-            if depth < 0 or (depth == 0 and token[0] in ("&", r"\\")):
-                end = token.start()
-                break
-        tex = rf"{tex[: switch.start()]}\math{switch[1]}{{{rest[:end].strip()}}}{rest[end:]}"
-    return tex
+def _take_tags(parent: Element) -> str:
+    text = ""
+    for tag in parent.findall(".//*[@class='tag']"):
+        text += "".join(tag.itertext())
+        tag.clear()
+    return text
+
+
+_LAYOUTS = {
+    "msub": "attach(scripts({}), b: {})",
+    "msup": "attach(scripts({}), t: {})",
+    "msubsup": "attach(scripts({}), b: {}, t: {})",
+    "munder": "attach(limits({}), b: {})",
+    "mover": "attach(limits({}), t: {})",
+    "munderover": "attach(limits({}), b: {}, t: {})",
+    "mfrac": "frac({}, {})",
+    "mroot": "root({1}, {0})",
+}
+_WRAPPERS = {  # by element, or by the value of an attribute
+    "msqrt": "sqrt({})",
+    "mphantom": "#hide(${}$);",
+    "box": "#boxed(${}$);",
+    "updiagonalstrike": "cancel({})",
+    "downdiagonalstrike": "cancel({}, inverted: #true)",
+    "updiagonalstrike downdiagonalstrike": "cancel({}, cross: #true)",
+    "true": "display({})",
+    "false": "inline({})",
+}
+_WIDE_ACCENTS = {"¯": "overline", "_": "underline", "⏞": "overbrace", "⏟": "underbrace"}
+
+
+def _typst(node: Element) -> str:
+    """MathML as Typst maths. Every character is escaped, so that none is taken for markup."""
+    text = node.text or ""
+    letters = "".join(rf"\u{{{ord(c):x}}}" for c in text.strip(" \u2061"))
+    parts = [_typst(child) for child in node]
+    body, style = "".join(parts), node.get("notation") or node.get("displaystyle") or node.tag
+    parts = [part or '""' for part in parts]
+    match node.tag, node.attrib:
+        case "mtext", _:
+            return f'upright("{letters}")'
+        case "mi" | "mo", _ if len(text) > 1 and text.isalpha():
+            return f'op("{letters}")'
+        case "mi", {"mathvariant": "normal"}:
+            return f"upright({letters})"
+        case "mi", _ if text == ",":
+            return f'class("normal", {letters})'
+        case "mo", {"minsize": size}:
+            return f"stretch({letters}, size: #{size})"
+        case "mo", {"stretchy": "true", "form": "infix"}:
+            return f"mid({letters})"
+        case "mi" | "mn" | "mo", _:
+            return letters
+        case "mspace", {"width": width}:
+            return f"#h({width});"
+        case "mover" | "munder", _ if node[1].get("accent") == "true":
+            wide = _WIDE_ACCENTS.get(node[1].text or "")
+            return f"{wide}({parts[0]})" if wide else f'accent({parts[0]}, "{parts[1]}")'
+        case "mfrac", {"linethickness": "0"}:
+            return f"vec(delim: #none, {', '.join(parts)})"
+        case "mtable", _:
+            rows = [_row(row, _WRAPPERS.get(style, "{}")) for row in node]
+            return f"mat(delim: #none, {' ; '.join(rows)})"
+        case tag, _ if tag in _LAYOUTS:
+            return _LAYOUTS[tag].format(*parts)
+        case _, {"mathcolor": fill}:
+            return f'#text(fill: rgb("{fill}"), ${body}$);'
+        case "mrow", _ if node.find("mo[@stretchy='true']") is not None:
+            return body if node.find("mo[@minsize]") is not None else f"lr({body})"
+    return _WRAPPERS.get(style, "{}").format(body or '""')
+
+
+def _row(row: Element, style: str) -> str:
+    """Cells part at a comma, but the two sides of an equation meet at an ampersand."""
+    text = ""
+    for cell in row:
+        css, body = cell.get("style", ""), style.format(_typst(cell))
+        if "padding-left" in css:
+            text += body
+        else:
+            text += ", " * bool(text) + "&" * ("left" in css) + body + "&" * ("right" in css)
+    return text

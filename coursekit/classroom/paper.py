@@ -3,23 +3,33 @@
 import base64
 import json
 import re
+import shutil
 from collections.abc import Mapping
-from html import escape
+from contextlib import suppress
+from html import escape, unescape
 from pathlib import Path
+from string import Template
 from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
 import matplotlib
 import typst
 from nbformat import NotebookNode
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
 
 from coursekit.classroom import UserError, maths
-from coursekit.classroom.folders import TEMPLATES, write_files
+from coursekit.classroom.folders import TEMPLATES
 from coursekit.classroom.markup import Markup
 from coursekit.classroom.maths import Formula, pandoc
 
 TITLE = "Bayesian machine learning by Metropolis sampling"
-_FONTS = [Path(matplotlib.get_data_path()) / "fonts" / "ttf"]  # DejaVu covers many alphabets
+_FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
+_FORMULA = r'<span class="formula-(\d+)"></span>'
+_STAY = ' typst:sticky="true"'  # on the same page as what follows
+_NEXT_CELL = uuid4().hex  # which no cell holds
 
 Node = dict[str, Any]  # of pandoc's syntax tree
 
@@ -29,89 +39,130 @@ class Paper:
 
     def __init__(self, notebooks: Mapping[str, NotebookNode], author: str, folder: Path) -> None:
         markup = Markup(notebooks, folder)
-        self.author, self._formulas = author, markup.formulas
-        self.problems: list[str] = []
-        self._images: dict[str, bytes] = {}
-        self._tree = pandoc(markup.html, "html-auto_identifiers", "json")
+        titles = {str(n.get("metadata", {}).get("title") or "") for n in notebooks.values()} - {""}
+        self.title = titles.pop() if len(titles) == 1 else TITLE
+        self.author, self._formulas, self._cells = author, markup.formulas, markup.cells
+        self.problems = list(dict.fromkeys(markup.problems))
+        for place, html in list(self._cells.items())[:1]:  # the title is not given twice
+            self._cells[place] = html.replace(f"<h1>{escape(self.title, quote=False)}</h1>", "", 1)
         maths.convert(self._formulas)
 
     def html(self) -> str:
-        template = f"--template={TEMPLATES / 'paper.html'}"
-        return pandoc(self._document("html"), "json", "html", template)
+        formatter = HtmlFormatter(nowrap=True, style="friendly")
+
+        def coloured(code: re.Match[str]) -> str:
+            spans = highlight(unescape(code[1]), PythonLexer(), formatter)
+            return f'<pre class="python"><code>{spans}</code></pre>'
+
+        body = re.sub(_FORMULA, self._mathml, "\n".join(self._cells.values()))
+        page = Template((TEMPLATES / "paper.html").read_text(encoding="utf-8")).substitute(
+            title=escape(self.title),
+            author=escape(self.author),
+            colours="\n".join(formatter.get_token_style_defs(".python")),
+            body=re.sub(r'<pre><code class="language-python">([^<]*)</code></pre>', coloured, body),
+        )
+        return page.encode(errors="replace").decode()
 
     def pdf(self) -> bytes:
-        try:
-            self._compile(self._body("#author"), pdf_standards="a-2b")  # fails on a missing glyph
-        except typst.TypstError:
-            self._report("no font here has every letter of the name; check the PDF's first page.")
-        try:
-            return self._compile(self._body())
-        except typst.TypstError:  # pandoc can write maths that Typst rejects: find out which
-            for formula in self._formulas:
-                try:
-                    self._compile(formula.typst or "")
-                except typst.TypstError:
-                    formula.typst = None
-        try:
-            return self._compile(self._body())
-        except typst.TypstError as error:
-            raise UserError(f"the PDF could not be typeset: {error}") from None
-
-    def _body(self, text: str | None = None) -> str:
-        style = "--syntax-highlighting=idiomatic"
-        body = text or pandoc(self._document("typst"), "json", "typst-smart", style)
-        return f"{(TEMPLATES / 'paper.typ').read_text(encoding='utf-8')}\n{body}"
-
-    def _compile(self, source: str, **options: Any) -> bytes:
-        inputs = {"title": TITLE, "author": self.author}
+        template = (TEMPLATES / "paper.typ").read_text(encoding="utf-8")
+        inputs = {"title": self.title, "author": self.author}
         with TemporaryDirectory() as folder:
-            write_files(Path(folder), {"main.typ": source.encode(), **self._images})
-            main = Path(folder, "main.typ")
-            return typst.compile(main, font_paths=_FONTS, sys_inputs=inputs, **options)
+            self._main = Path(folder, "main.typ")
+            self._main.touch()
+            for font in _FONTS.glob("[DS]*.ttf"):  # DejaVu and STIX cover many alphabets and signs
+                shutil.copy(font, folder)
+            compiler = typst.Compiler(self._main, font_paths=[self._main.parent], sys_inputs=inputs)
 
-    def _document(self, target: str) -> str:
-        tree = json.loads(self._tree, object_hook=lambda node: self._adapt(node, target))
-        named = {"title": TITLE, "author": self.author}
-        tree["meta"] = {key: {"t": "MetaString", "c": text} for key, text in named.items()}
-        return json.dumps(tree)
+            def build(body: str, *standards: Any) -> bytes:
+                self._main.write_bytes(f"{template}\n{body}".encode(errors="replace"))
+                return compiler.compile(self._main, pdf_standards=list(standards))  # type: ignore[return-value]
 
-    def _adapt(self, node: Node, target: str) -> Node:
+            def fault(body: str, *standards: Any) -> str:
+                try:
+                    build(body, *standards)
+                except typst.TypstError as error:
+                    return error.message
+                return ""
+
+            cells = self._typst()
+            # PDF/A refuses a letter that no font has, where a plain PDF prints an empty box.
+            if fault("#front\n" + "".join(cells.values()), "a-2b"):
+                for formula in self._formulas:
+                    if fault(formula.typst or ""):
+                        formula.typst = None
+                cells = self._typst()
+                for place, body in {"the title and name": "#front", **cells}.items():
+                    if why := fault(body):
+                        self._report(f"{place}: the PDF leaves this cell out ({why}).")
+                        cells[place] = "\n#highlight[\\[left out: a cell that is on the page\\]]\n"
+                    elif letter := re.search(r'text `?(".*?")', fault(body, "a-2b")):
+                        self._report(
+                            f"{place}: no font here has {letter[1]}, so the PDF shows a box."
+                        )
+            try:
+                pdf = build("#front\n" + "".join(cells.values()))
+            except typst.TypstError as error:
+                raise UserError(f"the PDF could not be typeset: {error}") from None
+            for n in json.loads(compiler.query("<tiny>", field="value")):
+                self._report(f"{[*cells][n]}: a wide formula or table is tiny in the PDF.")
+            return pdf
+
+    def _typst(self) -> dict[str, str]:
+        """Each cell in Typst's language, by place."""
+        html = "".join(f'<div class="cell"></div>{html}' for html in self._cells.values())
+        html = re.sub(r"<(/?)(font|center|details|summary)\b", _plain_tag, html)
+        html = re.sub(
+            r'(?<=class="picture")(?=><img[^>]*></div>[^/]*/div><div class="caption)', _STAY, html
+        )
+        tree = json.loads(pandoc(html, "html-auto_identifiers", "json"), object_hook=self._adapt)
+        options = ["--syntax-highlighting=idiomatic", "--dpi=122"]  # a line is 810 pixels
+        texts = pandoc(json.dumps(tree), "json", "typst", *options).split(_NEXT_CELL)[1:]
+        cells = enumerate(zip(self._cells, texts, strict=True))
+        return {place: f"\n#cell.update({n})\n{text}" for n, (place, text) in cells}
+
+    def _adapt(self, node: Node) -> Node:
         match node:
-            case {"t": "Span", "c": [[_, [name], _], []]} if re.fullmatch(r"formula-\d+", name):
-                return self._set(self._formulas[int(name.removeprefix("formula-"))], target)
-            case {"t": "Image", "c": [_, _, [source, _]]} if not source.startswith("data:image/"):
-                self._report(f"the image {source} is not in the notebooks' folder, so is left out.")
-                return {"t": "Str", "c": f"[missing image: {source}]"}
-            case {"t": "Image", "c": [_, _, address]} if target == "typst":
-                name = f"image-{len(self._images)}"  # Typst tells the format from the content
-                self._images[name] = base64.b64decode(address[0].partition(",")[2])
-                address[0] = name
-            case {"t": "Link", "c": [_, text, [url, _]]} if not re.match("https?:|mailto:", url):
-                return {"t": "Span", "c": [["", [], []], text]}  # it would lead nowhere
+            case {"t": "Div", "c": [[_, ["cell"], _], []]}:
+                return {"t": "RawBlock", "c": ["typst", _NEXT_CELL]}
+            case {"t": "Span", "c": [[_, [name], _], []]} if name.startswith("formula-"):
+                formula = self._formulas[int(name.removeprefix("formula-"))]
+                if formula.typst is None:
+                    return {"t": "Code", "c": [["", [], []], self._source(formula)]}
+                tag = json.dumps(formula.tag, ensure_ascii=False)
+                return {"t": "RawInline", "c": ["typst", f"#formula({formula.typst}, {tag});"]}
+            case {"t": "Image", "c": [_, _, address]}:
+                image = self._main.with_name(f"image-{hash(address[0])}")  # Typst tells its format
+                image.write_bytes(base64.b64decode(address[0].partition(",")[2]))
+                address[0] = image.name
             case {"t": "Div", "c": [[_, ["picture" | "caption" | "output" as kind], _], blocks]}:
-                if target == "typst":
-                    opening, closing = (
-                        {"t": "RawBlock", "c": [target, t]} for t in (f"#{kind}[", "]")
-                    )
-                    stays_with_caption = ["typst:sticky", json.dumps(kind == "picture")]
-                    return {
-                        "t": "Div",
-                        "c": [["", [], [stays_with_caption]], [opening, *blocks, closing]],
-                    }
+                opening, closing = (
+                    {"t": "RawBlock", "c": ["typst", t]} for t in (f"#{kind}[", "]")
+                )
+                node["c"][1] = [opening, *blocks, closing]
+            case {"t": "Span" | "Div" as kind, "c": [[_, _, attributes], _]}:
+                attributes += [["typst:width", "100%"]] * (kind == "Div")
+                if found := re.search(r"color(?:: ?|', ')([^;']+)", str(attributes)):
+                    with suppress(ValueError):
+                        attributes.append(["typst:text:fill", f'rgb("{maths.colour(found[1])}")'])
         return node
 
-    def _set(self, formula: Formula, target: str) -> Node:
-        text = formula.html if target == "html" else formula.typst
-        if text is None:
-            self._report(f"{formula.place}: this maths is shown as source: {formula.tex}")
-            return {"t": "Code", "c": [["", ["unconverted"], []], " ".join(formula.tex.split())]}
-        if formula.display and target == "html":
-            number = f"<span>({escape(formula.tag)})</span>" if formula.tag else ""
-            text = f'<span class="equation">{text}{number}</span>'
-        elif formula.tag:
-            text = f"#numbered({json.dumps(formula.tag, ensure_ascii=False)}, {text});"
-        return {"t": "RawInline", "c": [target, text]}
+    def _mathml(self, mark: re.Match[str]) -> str:
+        formula = self._formulas[int(mark[1])]
+        if formula.html is None:
+            return f'<code class="unconverted">{escape(self._source(formula))}</code>'
+        number = f"<span>{escape(formula.tag)}</span>" if formula.tag else ""
+        kind = "equation" if formula.display else "inline"
+        return f'<span class="{kind}">{formula.html}{number}</span>'
+
+    def _source(self, formula: Formula) -> str:
+        self._report(f"{formula.place}: this maths is shown as source: {formula.tex}")
+        return " ".join(formula.tex.split())
 
     def _report(self, problem: str) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
+
+
+def _plain_tag(tag: re.Match[str]) -> str:
+    """pandoc skips the tags that it does not know, attributes and paragraph breaks included."""
+    return f"<{tag[1]}{'span' if tag[2] == 'font' else 'div'}"

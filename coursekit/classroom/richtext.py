@@ -1,0 +1,166 @@
+"""Markdown, HTML or LaTeX as safe HTML, by JupyterLab's steps: lift the maths out, read the
+Markdown, clean the HTML, and put the maths back."""
+
+import base64
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from html import escape, unescape
+from pathlib import Path
+from urllib.parse import unquote
+from uuid import uuid4
+
+import nh3
+from markdown_it import MarkdownIt
+from PIL import Image, ImageOps
+
+from coursekit.classroom.maths import Formula
+
+LIVE = r"(?i:</?(script|iframe|svg|canvas|video|audio|object|embed|math)\b)"  # needs a browser
+_KEY = uuid4().hex  # which nobody types
+_MARK = rf"@{_KEY}(?P<n>\d+)@"  # stands in for a formula while the Markdown is read
+_LINE, _PAGE = 810, 1000  # the paper's width and height, in pixels
+
+_TAGS = nh3.ALLOWED_TAGS | {"big", "font", "tfoot"}
+_CLEANER = nh3.Cleaner(
+    tags=_TAGS,
+    attributes={
+        "*": {"style", "align", "color", "colspan", "rowspan", "start"},
+        "a": {"href"},
+        "img": {"src", "alt", "width", "height"},
+    },
+    allowed_classes={"code": {"language-python"}},
+    filter_style_properties={"color", "text-align", "width", "height", "font-weight"},
+    url_schemes={"http", "https", "mailto", "data", "attachment"},
+)
+# Markdown would also take the middle of "r<rho and rho>0" for a tag, and hide it.
+_TAG = re.compile(rf"(?is)<!--.*|{LIVE}.*|</?(style|{'|'.join(_TAGS)})\s*(\s[\w-]+\s*=.*|/)?>")
+_MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
+_MARKDOWN.add_render_rule(
+    "html_inline",
+    lambda _, tokens, i, *__: tag if _TAG.fullmatch(tag := tokens[i].content) else escape(tag),
+)
+
+# Where maths may start, and what is stepped over on the way: code, and escaped characters.
+_OPENER = r"\$\$?|\\begin\{[A-Za-z]+\*?\}|\\(?:eq)?ref\{[^{}]*\}"
+_CODE = r"^ *(?P<fence>```+|~~~+)[^`\n]*\n(?s:.*?)^ *(?P=fence)|(?P<ticks>`+)[^\n]+?(?P=ticks)"
+_IN_MARKDOWN = re.compile(rf"(?m){_CODE}|(?P<opener>{_OPENER}|\\\\[(\[$])|\\.")
+_IN_TEXT = re.compile(rf"(?s)<(pre|code|script)\b.*?</\1>|(?P<opener>{_OPENER}|\\[(\[$])|\\.")
+
+
+@dataclass
+class RichText:
+    """Writes an empty <span class="formula-N"> where `.formulas[N]` belongs."""
+
+    folder: Path
+    place: str = ""  # the cell being read
+    formulas: list[Formula] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def html(self, source: str, kind: str, attached: Mapping[str, Mapping[str, str]]) -> str:
+        source = source.encode(errors="replace").decode()
+        text, lifted = self._lift(source, _IN_MARKDOWN if kind == "text/markdown" else _IN_TEXT)
+        if kind != "text/html":
+            text = _MARKDOWN.render(text) if kind == "text/markdown" else f"<p>{escape(text)}</p>"
+
+        def put_back(mark: re.Match[str]) -> str:
+            if mark["n"] is None:  # code, or a tag's attributes
+                return re.sub(_MARK, lambda n: escape(lifted[int(n[1])][0]), mark[0])
+            typed, tex = lifted[int(mark["n"])]
+            if tex is None:
+                return "$"
+            tex = unescape(tex) if kind == "text/html" else tex
+            display = bool(re.match(r"\$\$|\\+\[|\\begin", typed))
+            self.formulas.append(Formula(tex.strip(), display, self.place))
+            return f'<span class="formula-{len(self.formulas) - 1}"></span>'
+
+        html = _CLEANER.clean(text).replace("<details>", "<details open>")
+        html = re.sub(rf'(?s)<code\b.*?</code>|<(?:"[^"]*"|[^">])*>|{_MARK}', put_back, html)
+        html = re.sub(r'<a href="(?!https?:|mailto:)[^"]*"', "<a", html)  # it would lead nowhere
+        html = re.sub(r'<img(?:"[^"]*"|[^">])*>', lambda tag: self._image(tag[0], attached), html)
+        if live := re.search(f'{LIVE}|"language-(mermaid)', re.sub(r"(?s)<!--.*?-->", "", text)):
+            html += self.left_out(f"{live[1] or live[2]} content")
+        return html
+
+    def left_out(self, what: str, advice: str = "") -> str:
+        self.problems.append(f"{self.place}: the paper leaves out {what}.{advice}")
+        return f"<mark>[left out: {escape(what)}]</mark>"
+
+    def _lift(self, text: str, start: re.Pattern[str]) -> tuple[str, list[tuple[str, str | None]]]:
+        """The text with a mark for each formula, and a list of each as typed with its TeX."""
+        kept, done, lifted = "", 0, list[tuple[str, str | None]]()
+        while found := start.search(text, done):
+            opener, tex = found["opener"] or "", None
+            kept, done = kept + text[done : found.start()], found.end()
+            closer = opener.replace(r"\begin", r"\end").replace("(", ")").replace("[", "]")
+            if opener.startswith((r"\eqref", r"\ref")):
+                tex = opener
+            elif opener.endswith(r"\$"):
+                pass  # a dollar sign, escaped
+            elif opener and (end := _closing(text, done, closer)):
+                tex = opener + text[done:end] + closer if "begin" in opener else text[done:end]
+                done = end + len(closer)
+            else:
+                if opener == "$$" or "begin" in opener:
+                    problem = f"{opener} is not closed in its paragraph, so it is shown as text."
+                    self.problems.append(f"{self.place}: {problem}")
+                kept += found[0]
+                continue
+            kept += f"@{_KEY}{len(lifted)}@"
+            lifted.append((text[found.start() : done], tex))
+        return kept + text[done:], lifted
+
+    def _image(self, tag: str, attached: Mapping[str, Mapping[str, str]]) -> str:
+        """An <img> with its picture inside it, at a size that fits the paper."""
+        attributes = dict(re.findall(r'(\w+)="([^"]*)"', tag))
+        name = unquote(unescape(attributes.get("src", "")))
+        try:
+            content, kind, (width, height) = _picture(self._read(name, attached))
+        except (LookupError, ValueError, OSError, Image.DecompressionBombError):
+            advice = " Paste an image into the cell, or keep it as a file in the notebook's folder."
+            return self.left_out(f"the image {name or attributes.get('alt', ''):.80}", advice)
+        sizes = re.findall(r'(width|height)(?:="|: ?)(\d+)(%?)', tag)
+        asked = {side: int(n) * (_LINE / 100 if percent else 1) for side, n, percent in sizes}
+        wanted = asked.get("width") or asked.get("height", height) * width / height
+        pixels = round(min(wanted, _LINE, _PAGE * width / height)) or 1
+        address = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+        return f'<img src="{address}" alt="{attributes.get("alt", "")}" width="{pixels}">'
+
+    def _read(self, name: str, attached: Mapping[str, Mapping[str, str]]) -> bytes:
+        if name.startswith("attachment:"):
+            text = [*attached[name.partition(":")[2]].values()][0]
+        elif name.startswith("data:"):
+            text = name.partition(",")[2]
+        else:
+            inside = (self.folder / name).resolve().relative_to(self.folder.resolve())
+            return (self.folder / inside).read_bytes()
+        return text.encode() if "<" in text else base64.b64decode(text)
+
+
+def _picture(content: bytes) -> tuple[bytes, str, tuple[float, float]]:
+    """An image in a format that both the page and the PDF read, that format, and its size."""
+    if svg := re.match(rb"(?s)(?:\xef\xbb\xbf)?\s*(?:<[?!].*?)?(<svg[^>]*>)", content):
+        sizes = re.findall(rb"""\s(?:width|height)=["']([1-9][\d.]*)(pt|px|)["']""", svg[1])
+        pixels = [float(n) * (4 / 3 if unit == b"pt" else 1) for n, unit in sizes]
+        return content, "svg+xml", (pixels[0], pixels[1]) if len(pixels) == 2 else (600, 600)
+    picture = Image.open(io.BytesIO(content))
+    size, kind = ImageOps.exif_transpose(picture).size, str(picture.format).lower()
+    kind = kind.replace("mpo", "jpeg")  # which is what Pillow calls a phone's JPEG
+    if kind not in ("png", "jpeg", "gif", "webp"):
+        picture.convert("RGBA").save(packed := io.BytesIO(), kind := "png")
+        content = packed.getvalue()
+    return content, kind, size
+
+
+def _closing(text: str, start: int, closer: str) -> int | None:
+    """Where a formula ends: within its paragraph, and outside braces if they are balanced."""
+    depth, first = 0, None
+    for token in re.compile(rf"{re.escape(closer)}|\\.|[{{}}]|\n\s*\n").finditer(text, start):
+        if token[0] == closer and depth <= 0:
+            return token.start()
+        if token[0].isspace():
+            break
+        first = first or (token.start() if token[0] == closer else None)
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+    return first
