@@ -27,13 +27,14 @@ def run_lattice(size: int, T: float, n_sweeps: int, *, seed: Seed = None) -> Lat
     size, n_sweeps = check.count(size, "size", least=2), check.count(n_sweeps, "n_sweeps")
     rng, spins = np.random.default_rng(seed), np.ones((size, size), dtype=np.int8)
     # A flip raises E by 2 * agreement, where agreement = spin * (sum of its four neighbours).
-    chance = _OFFERED * np.exp(-2 * np.arange(5) / check.positive(T, "T"))
+    chances = _OFFERED * np.exp(-np.array([0, 4, 8]) / check.positive(T, "T"))
     colours, totals = _colours(size), np.empty((2, n_sweeps))
     for k in progress_bar(range(n_sweeps), unit=" sweeps"):
         r = rng.random(spins.shape)
+        free, small, large = ((r < chance).view(np.int8) for chance in chances)
+        limit = 5 * (free - 1) + 2 * small + 2 * large  # the most agreement that r can overcome
         for colour in colours:
-            agreement = spins * _neighbours(spins)
-            flip = colour & (r < chance.take(agreement, mode="clip"))  # downhill counts as level
+            flip = colour & (spins * _neighbours(spins) <= limit)
             spins *= 1 - 2 * flip.view(np.int8)
         totals[:, k] = -(spins * _neighbours(spins)).sum() / 2, spins.sum()
     return LatticeRun(totals[0] / size**2, totals[1] / size**2, spins.astype(int))

@@ -19,7 +19,7 @@ _LEVELS = np.array([0.02, 0.1, 0.5, 0.9, 0.98])
 def grid(x: Array, points: Points) -> Array:
     """Points, one a row, that cover the data and the named points with a wide margin."""
     everything = np.vstack([x, *points.values()])
-    margin = 0.6 * np.where(np.ptp(everything, axis=0), np.ptp(everything, axis=0), 1)
+    margin = 1.1 * np.where(np.ptp(everything, axis=0), np.ptp(everything, axis=0), 1)
     sides = np.linspace(everything.min(axis=0) - margin, everything.max(axis=0) + margin, _SIDE)
     return np.stack(np.meshgrid(*sides.T), axis=-1).reshape(-1, 2)
 

@@ -132,7 +132,7 @@ def averaging(gains: Mapping[str, Array]) -> Markdown:
         if abs(mean) > 2 * error:
             verdict = "averaging gains" if mean > 0 else "averaging loses"
         size = f"{mean:+.3f} ± {error:.3f}".replace("-", "\N{MINUS SIGN}")
-        lines.append(f"- {literal(name)}: **{verdict}** ({size}).")
+        lines.append(f"- {name}: **{verdict}** ({size}).")
     return Markdown("\n".join(lines))
 
 
