@@ -37,11 +37,14 @@ class Table:
     places: list[int]  # where each column stands in the file, empty columns counted
     commented: Lines  # the comments that have the shape of a row
     doubts: list[str]  # what else the file could have meant
+    titles: list[str] | None = None  # for messages to someone who does not count columns from 0
 
     def column(self, column: int) -> list[str]:
         return [row[column] for row in self.rows.values()]
 
     def describe(self, column: int) -> str:
+        if self.titles:
+            return repr(self.titles[column])
         name = self.names[column]
         return f"{column} ({shorten(name)!r})" if name else str(column)
 
@@ -54,10 +57,10 @@ class Table:
         return _fault(self.path, message, line)
 
 
-def shorten(cell: str) -> str:
+def shorten(cell: str, most: int = 40) -> str:
     """A cell on one line, and short enough for a message."""
     cell = " ".join(cell.split())
-    return cell if len(cell) <= 40 else cell[:37] + "..."
+    return cell if len(cell) <= most else cell[: most - 3] + "..."
 
 
 def some(items: Iterable[object], most: int = 12) -> str:
@@ -108,7 +111,7 @@ def read_table(path: Path) -> Table:
         del rows[first]  # the header that pandas gives to columns with no names
     if len(rows) > MOST_POINTS:
         raise _too_large(path)
-    doubts += _doubt_titles(titles, rows, header, separator)
+    doubts += _doubt_titles(titles, rows, header, separator) if titles else []
 
     used = [i for i in range(width) if header[i] or any(any(c[i : i + 1]) for c in rows.values())]
     for n, cells in rows.items():
