@@ -111,7 +111,7 @@ class Picker(Live):
                 files = _files(self._folder)
                 file = self._offer("file", {name: name for name in files})
                 seen = (json.dumps(self._choice), files.get(file or ""))
-                if seen != self._seen:
+                if seen != self._seen or isinstance(self._outcome, str):  # a fault may pass
                     self._reload(file, (file, seen[1]))
                     self._seen = seen
                 self.status.value = _status(self._outcome, self._unsaved)

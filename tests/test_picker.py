@@ -177,6 +177,18 @@ def test_it_follows_the_file_on_disk(picker):
         picker.read()
 
 
+def test_a_file_that_was_locked_is_read_at_the_next_run(picker, monkeypatch):
+    def locked(_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", locked)
+        picker = after_restart()
+        with pytest.raises(NoData, match="Permission denied"):
+            picker.read()
+    assert len(picker.read().y) == 80
+
+
 def test_doubts_are_shown_in_the_picker_and_with_the_results(picker):
     upload(picker, "pay.csv", b"pay;age;y\n40.000;25;0\n52.500;31;1\n950;19;0\n")
     assert "marks thousands" in picker.status.value
