@@ -46,9 +46,10 @@ class Dataset:
         names = [self.file, *self.features, self.label, *self.classes]
         file, first, second, label, zero, one = map(quote, names)
         n = f"{len(self.y):,}" + f" of {self.n_rows:,}" * (len(self.y) < self.n_rows)
+        meaning = f" (class 1 is {one}, class 0 is {zero})" * (self.classes != ("0", "1"))
         return (
             f"{file}, {n} point{'s' * (self.n_rows > 1)}: features {first} and {second}, "
-            f"label {label} (class 1 is {one}, class 0 is {zero})"
+            f"classes from {label}{meaning}"
         )
 
     @property
@@ -67,7 +68,10 @@ class Dataset:
 
     def plane(self) -> Axes:
         """The points and the test points, on axes that carry the file's own names."""
-        classes = [f"class {i}: {shorten(name, 15)}" for i, name in enumerate(self.classes)]
+        classes = [
+            f"class {i}" + f": {shorten(name, 15)}" * (name != str(i))
+            for i, name in enumerate(self.classes)
+        ]
         names = [*self.features, *classes]
         names = [name.replace("$", r"\$") for name in names]
         return figures.plane(

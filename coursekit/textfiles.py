@@ -318,7 +318,8 @@ def _doubt_titles(titles: Rows, rows: Rows, header: list[str], separator: str) -
     for n, cells in titles.items():
         like_a_row = _numbers(cells[:3]) >= 2 or labels & {*map(fold, cells[1:])}
         like_a_header = not any(header) and separator != " " and all(cells) and len(cells) < width
-        if len(cells) >= 3 and len(cells) != width and (like_a_row or like_a_header):
+        familiar = all(any(fold(cell) in values for values in columns) for cell in cells)
+        if len(cells) != width and (familiar or len(cells) >= 3 and (like_a_row or like_a_header)):
             doubts.append(
                 f"line {n} has {len(cells)} values where the rows have {width}, and was skipped as "
                 "a title. Correct it if it is a row or the header, or else start it with '# '."

@@ -141,6 +141,12 @@ def test_rows_that_are_all_numbered_with_a_hash(read):
         ("40,000;25;0\n950;31;1\n", {}, [[40, 25], [950, 31]], "',' marks thousands"),
         (noted(second="#b", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
         (noted(second="# 2", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
+        (
+            "  0 ok\n1.5 2 0 ok\n3 4 1 late\n",
+            {"features": (0, 1), "label": 2},
+            [[1.5, 2], [3, 4]],
+            "line 1 .* skipped as a title",
+        ),
         (noted('"', '"'), NAMED, X, "quotation mark on line 2 .* read as rows"),
         (
             "ann 7 no\nbo 1 2 no\ncy 3 4 yes\n",

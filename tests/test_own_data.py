@@ -66,7 +66,7 @@ def test_every_result_names_its_file_columns_and_number_of_points(plain):
     assert len(said) == sum(".show" in source for source in CODE) == 8
     for text in said:
         words = " ".join(text.replace("`", "").split())
-        assert "data/training_points.csv, 80 points: features length and pay, label ill" in words
+        assert "data/training_points.csv, 80 points: features length and pay, classes from ill" in words
 
 
 def test_the_sampled_mean_is_the_exact_one(everyday):
@@ -107,7 +107,7 @@ def test_the_figures_draw_the_files_points_and_its_boundary(everyday):
     ax = everyday.drawn[1].axes[0]
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("length", "pay")
     drawn = {collection.get_label(): collection for collection in ax.collections}
-    assert (drawn["class 1: 1"].get_offsets() == EVERYDAY[Y == 1]).all()
+    assert (drawn["class 1"].get_offsets() == EVERYDAY[Y == 1]).all()
     ends = drawn[r"$\mathbf{w}^*$"].get_segments()[0]
     assert np.allclose(p1((ends - everyday.centre) / everyday.scale, everyday.w_star), 0.5)
     assert not np.allclose(p1(ends, everyday.w_star), 0.5, atol=0.1)

@@ -77,7 +77,7 @@ def test_run_all_and_a_restart_keep_the_choice(picker):
         assert chosen.y.tolist() == [0, 0, 1, 1] and chosen.points["B"] == (12.5, 38)
         assert chosen.source() == (
             "data/uploads/pets.csv, 4 points: features mass and height, "
-            "label kind (class 1 is Dog, class 0 is Cat)"
+            "classes from kind (class 1 is Dog, class 0 is Cat)"
         )
     pick(picker, {"feature 1": "age"})  # a mass is no test point for an age
     assert picker.read().points["B"] == (4, 38)
