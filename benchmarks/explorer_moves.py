@@ -6,7 +6,8 @@ import numpy as np
 from ipywidgets import IntSlider
 
 import helpers
-from coursekit import exact_posterior, explorers, figures, read_points
+from coursekit import exact_posterior, explorers, figures, ising_figures, read_points
+from coursekit.ising import run_lattice
 from coursekit.shipped import TRAINING_POINTS
 from coursekit.widgets import Explorer
 
@@ -43,6 +44,7 @@ def main() -> None:
         explorers.prediction(x, y),
         explorers.step_size(chains, exact),
         explorers.evidence(x, y),
+        ising_figures.explorer({T: run_lattice(100, T, 5000, seed=0) for T in (1.5, 2.27, 3.5)}),
     ]:
         seconds = move_times(explorer)
         print(

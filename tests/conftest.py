@@ -2,8 +2,10 @@ import os
 import shutil
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import matplotlib
+import nbval.plugin
 import pytest
 from hypothesis import settings
 
@@ -14,6 +16,14 @@ TRAINING_POINTS = Path(__file__).parent / "data" / "training_points.csv"  # user
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Have nbval start its kernels beside the tests' copy of the data."""
+    scratch, kernel = TemporaryDirectory(), nbval.plugin.RunningKernel
+    config.add_cleanup(scratch.cleanup)
+    shutil.copytree(TRAINING_POINTS.parent, Path(scratch.name, "data"))
+    nbval.plugin.RunningKernel = lambda name, cwd, **options: kernel(name, scratch.name, **options)
 
 
 @pytest.fixture(scope="session")

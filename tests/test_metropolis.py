@@ -106,6 +106,11 @@ def test_proposals_without_a_finite_energy_are_rejected(bad, vectorized):
     assert 0.9 < chain.samples.max() < 1
 
 
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_length_may_be_typed_as_a_float(vectorized):
+    assert metropolis(bowl, [0], 1e2, vectorized=vectorized).samples.shape == (100, 1)
+
+
 def test_a_huge_drop_is_accepted_without_overflow():
     move = metropolis_step(lambda w: 1e6 * (w[0] == 0), [0.0], np.random.default_rng(0))
     assert move.accepted and move.rho == np.inf

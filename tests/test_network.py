@@ -6,7 +6,16 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
-from helpers import TEST_POINTS, find_optimum, loss, p1
+from helpers import (
+    TEST_POINTS,
+    energy_function,
+    find_optimum,
+    gradient,
+    inputs,
+    laplace_axes,
+    loss,
+    p1,
+)
 
 weights = arrays(float, 3, elements=st.floats(-1e3, 1e3))
 
@@ -47,6 +56,7 @@ def test_large_batches_and_data_sets_match_the_formula():
     p = p1(x, w)
     expected = -np.log(np.where(y == 1, p, 1 - p)).sum(axis=1) + (w**2).sum(axis=1) / 18
     assert_allclose(loss(w, x, y, s=3), expected, rtol=1e-9)
+    assert_allclose(energy_function(x, y, s=3)(w), expected, rtol=1e-9)
 
 
 @given(w=weights, scale=st.sampled_from([1e-3, 1, 4e4]))
@@ -56,6 +66,17 @@ def test_loss_is_right_even_where_p1_rounds_to_0_or_1(data, w, scale):
     expected = np.logaddexp(0, np.where(y == 1, -a, a)).sum() + w @ w / 2
     assert_allclose(loss(w, x, y), expected, rtol=1e-9)
     assert_allclose(loss(-w, x, 1 - y), expected, rtol=1e-9)
+    assert_allclose(energy_function(x, y)(w), loss(w, x, y), rtol=1e-9)
+
+
+@given(w=arrays(float, 3, elements=st.floats(-3, 3)), s=st.sampled_from([0.3, 1, 10]))
+def test_gradient_and_curvature_are_the_plain_ones(data, w, s):
+    (x, y), h = data, 1e-5 * np.eye(3)
+    differences = (loss(w + h, x, y, s) - loss(w - h, x, y, s)) / 2e-5
+    assert_allclose(gradient(w, x, y, s), differences, atol=1e-5)
+    p, L = p1(x, w), laplace_axes(w, x, s)
+    hessian = inputs(x).T * p * (1 - p) @ inputs(x) + np.eye(3) / s**2
+    assert_allclose(L @ L.T @ hessian, np.eye(3), atol=1e-8)
 
 
 @given(u=weights, v=weights)

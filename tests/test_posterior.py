@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
-from scipy.stats import multivariate_t
+from scipy.special import logit, softmax
+from scipy.stats import multivariate_t, norm
 
 from coursekit import exact_posterior, sample_posterior, tuned
-from helpers import TEST_POINTS, loss
+from helpers import TEST_POINTS, energy_function, p1
 
 A, B, C = TEST_POINTS.values()
 
@@ -29,7 +29,15 @@ def test_with_no_data_the_posterior_is_the_prior():
     prior = exact_posterior(np.empty((0, 2)), [], s=3)
     assert_allclose(prior.cov, 9 * np.eye(3), atol=1e-4)
     assert_allclose(prior.weight(0).cdf([0, 3]), [0.5, 0.841345], atol=1e-5)
-    assert_allclose(prior.p1(B).density(np.linspace(0, 1, 11)).mean(), 1)
+    edges = np.linspace(0, 1, 11)  # at B, a is normal with variance (1 + 1 + 1) s^2
+    heights = np.diff(norm.cdf(logit(edges), scale=27**0.5)) / 0.1
+    assert_allclose(prior.p1(B).density(edges), heights, atol=1e-3)
+
+
+def test_averages_over_the_posterior(exact):
+    assert_allclose(exact.average(lambda w: w), [-0.912538, 2.256812, 1.225450], atol=1e-5)
+    means = exact.average(lambda w: p1([A, B, C], w))
+    assert_allclose(means, [0.004329, 0.474374, 0.999517], atol=1e-5)
 
 
 def awkward(name, x, y):
@@ -51,13 +59,13 @@ def importance_sample(x, y, s, guide):
     proposal = multivariate_t(np.zeros(3), 1.5, df=3, seed=0)
     u = proposal.rvs(400_000)
     w = centre + u @ axes
-    weight = softmax(-loss(w, x, y, s) - proposal.logpdf(u))
+    weight = softmax(-energy_function(x, y, s)(w) - proposal.logpdf(u))
     assert 1 / (weight @ weight) > 40_000  # so this reference is good to about 0.005 sd
     mean = weight @ w
     return mean, np.sqrt(weight @ (w - mean) ** 2)
 
 
-@pytest.mark.parametrize("s", [0.1, 10, 1000])
+@pytest.mark.parametrize("s", [10, *(pytest.param(s, marks=pytest.mark.slow) for s in (0.1, 1000))])
 @pytest.mark.parametrize(
     "name",
     ["default", "one class", "two points", "collinear", "unscaled", "far from zero", "separable"],
@@ -74,7 +82,8 @@ def test_awkward_data(data, name, s):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         grid = exact_posterior(x, y, s)
-    assert error(grid) < 0.03 or (s == 1000 and "did not converge" in str(caught[0].message))
+    assert error(grid) < 0.03  # six errors of the reference
+    assert bool(caught) == ((name, s) == ("two points", 1000))  # the one with a sharp edge
 
 
 @pytest.mark.parametrize("mistake", [None, "no Hastings correction", "wrong s"])

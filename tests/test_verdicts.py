@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -5,7 +7,8 @@ from scipy.signal import lfilter
 from coursekit import verdicts
 from coursekit.chains import steps_needed, summarise
 from coursekit.report import literal
-from helpers import Chain, energy_function, metropolis
+from coursekit.scaling import far_from
+from helpers import TEST_POINTS, Chain, energy_function, metropolis
 
 
 def test_error_bar_is_right_where_the_naive_one_is_not():
@@ -21,10 +24,75 @@ def test_a_stuck_chain_is_too_short():
     assert summarise(np.ones((5000, 3))).too_short
 
 
-def test_a_short_chain_says_how_long_it_must_be(data, exact):
-    chain = metropolis(energy_function(*data), (1, 1, 1), 10_001, seed=0, vectorized=True)
-    assert "too short" in verdicts.chain_length(chain, summarise(chain.samples), exact)
-    assert steps_needed(exact.cov, 0.945) == pytest.approx(3e6, rel=0.1)
+@pytest.mark.parametrize("step", [0.3, 1.5])
+def test_the_advised_length_gives_about_the_promised_ess(data, exact, step):
+    def run(n):
+        chain = metropolis(E, (1, 1, 1), n, step=step, seed=0, vectorized=True)
+        return verdicts.chain_length(chain, summary := summarise(chain.samples), exact), summary
+
+    E = energy_function(*data)
+    advised = int(re.search(r"needs about ([\d,]+) steps", run(2000)[0])[1].replace(",", ""))
+    verdict, summary = run(advised)
+    assert "long enough" in verdict and 400 / 3 < summary.ess.min() < 400 * 3
+    assert steps_needed(exact.cov, 0.5) > 10 * advised  # as if the step were the prescribed one
+
+
+@pytest.mark.parametrize(
+    "step, advice",
+    [(0.05, r"needs about 3,\d00,000"), (1e-4, "Use a larger step"), (1e5, "never moved")],
+)
+def test_advice_can_be_followed(data, exact, step, advice):
+    chain = metropolis(energy_function(*data), exact.mean, 5000, step=step, seed=0, vectorized=True)
+    assert re.search(advice, verdicts.chain_length(chain, summarise(chain.samples), exact))
+
+
+@pytest.mark.parametrize(
+    "scale, power, verdict",
+    [(1, 1, "holds"), (1, 1.2, "is broken"), (1e4, 1, "smaller step"), (1e-5, 1, "larger step")],
+)
+def test_acceptance(scale, power, verdict):
+    rng = np.random.default_rng(0)
+    rise = scale * rng.normal(size=20_000)
+    assert verdict in verdicts.acceptance(rise, rng.exponential(size=20_000) > power * rise)
+
+
+def test_a_rejected_downhill_move_breaks_the_rule():
+    assert "is broken" in verdicts.acceptance(np.array([-1.0, 1.0]), [False, False])
+
+
+@pytest.mark.parametrize(
+    "n, shift, verdict", [(2000, 1, "is real"), (2000, 0, "cannot tell"), (50, 1, "No verdict")]
+)
+def test_gap(exact, n, shift, verdict):
+    draws = np.random.default_rng(0).multivariate_normal(exact.mean, exact.cov, n)
+    assert verdict in verdicts.gap(summarise(draws), exact.mean + shift * exact.sd, exact)
+
+
+@pytest.mark.parametrize("mean, verdict", [(1, "gains"), (-1, "loses"), (0.1, "no clear")])
+def test_averaging(mean, verdict):
+    assert verdict in verdicts.averaging({"trial": mean + np.linspace(-1, 1, 20)})
+
+
+def test_unreliable_samples_get_no_verdict_and_a_far_point_no_trust():
+    sure = {"P": np.full(100, 0.999)}
+    assert "so trust it" in verdicts.trust(sure)
+    assert "class" not in verdicts.trust(sure, reliable=False)
+    assert "trust" not in (text := verdicts.trust(sure, far=["P"])) and "far from all" in text
+    assert "similar" not in verdicts.similarity(*np.ones((3, 3)), reliable=False)
+
+
+def test_far_is_measured_in_the_datas_own_spread(data):
+    x, points = data[0], {"among": (3, 1), "beyond": (3, 15)}
+    assert far_from(x, TEST_POINTS | points) == ["beyond"]
+    assert far_from(x * (1, 1e4), {n: (a, b * 1e4) for n, (a, b) in points.items()}) == ["beyond"]
+    assert far_from(x[:, [0, 0]], {"on the line": (3, 3), "off": (3, 4)}) == ["off"]
+
+
+def test_the_notice_is_for_other_data_only(data):
+    x, y = data
+    assert verdicts.data_notice(x, y, 1.0) is None
+    for other in [(x[1:], y[1:]), (x, 1 - y), (x + 0.01, y)]:
+        assert "not the shipped data" in verdicts.data_notice(*other, 1.0)
 
 
 @pytest.mark.parametrize("shift, verdict", [(0, "long enough"), (0.5, "too short")])

@@ -3,15 +3,18 @@ import numpy as np
 import pytest
 
 import helpers
-from coursekit import explorers, figures
+from coursekit import explorers, figures, ising_figures
+from coursekit.ising import run_lattice
 from coursekit.widgets import Upload
 
-NAMES = ["weights", "chain", "prediction", "step_size", "evidence"]
+NAMES = ["weights", "chain", "prediction", "step_size", "evidence", "temperature"]
 
 
 @pytest.fixture
 def make(data, exact):
     def make(name):
+        if name == "temperature":
+            return ising_figures.explorer({T: run_lattice(8, T, 20, seed=0) for T in (1, 2, 4)})
         if name != "step_size":
             return getattr(explorers, name)(*data)
         E = helpers.energy_function(*data)
@@ -52,6 +55,14 @@ def test_weights_explorer_shows_the_loss(make):
     assert explorer.figure.axes[1].patches[0].get_height() == pytest.approx(183.679438)
     press(explorer, "go to w*")
     assert explorer.figure.axes[1].patches[0].get_height() == pytest.approx(19.080714)
+
+
+def test_temperature_explorer_shows_that_run_alone(make):
+    explorer, run = make("temperature"), run_lattice(8, 4, 20, seed=0)
+    explorer.move(T=4)
+    (image,), (trace,) = explorer.figure.axes[0].images, explorer.figure.axes[1].lines
+    assert np.array_equal(image.get_array(), run.spins)
+    assert np.array_equal(trace.get_ydata(), run.magnetisation)
 
 
 def test_chain_explorer_plays_the_prescribed_chain(make, data):
