@@ -71,6 +71,7 @@ def _empty_document() -> dict[str, Any]:
 def _fill(formula: Formula, mathml: str) -> None:
     # pandoc writes the bars of a norm as "parallel to", and a star as the text's raised one.
     mathml = mathml.replace('fix">∥', 'fix">‖').replace(">*<", ">∗<")
+    mathml = mathml.replace("<mo>&#8289;", '<mo rspace="0.15em">&#8289;')  # the gap in log p
     math = fromstring(f"<math>{mathml}</math>")
     math.set("display", "block" if formula.display else "inline")
     for note in [node for node in math.iter("mtext") if (node.text or "").startswith("§§")]:

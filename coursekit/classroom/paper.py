@@ -151,8 +151,8 @@ class Paper:
         if formula.html is None:
             return f'<code class="unconverted">{escape(self._source(formula))}</code>'
         number = f"<span>{escape(formula.tag)}</span>" if formula.tag else ""
-        kind = "equation" if formula.display else "inline"
-        return f'<span class="{kind}">{formula.html}{number}</span>'
+        html = formula.html + number
+        return f'<span class="equation">{html}</span>' if formula.display else html
 
     def _source(self, formula: Formula) -> str:
         self._report(f"{formula.place}: this maths is shown as source: {formula.tex}")
