@@ -210,6 +210,7 @@ NOT_SHOWN = {
     "blank line": "$$\na\n\nb\n$$",
     "braces": r"$\frac{1}{2$",
     "endless macro": r"$\def\a#1{\a{#1#1}} \a x$",
+    "tower": "$" + "x^{" * 14 + r"\oops" + "}" * 14 + "$",
     "no such label": r"\eqref{absent}",
     "video": "<video src='a.mp4'></video>",
     "diagram": "```mermaid\ngraph LR\n```",

@@ -78,7 +78,7 @@ class Markup:
         pictures = sorted((kind for kind in data if kind.startswith("image/")), reverse=True)
         for kind in ("text/html", "text/markdown", "text/latex"):
             if kind in data and not (pictures and re.search(LIVE, data[kind])):
-                return f'<div>{self._rich.html(data[kind], kind, {})}</div>'
+                return f"<div>{self._rich.html(data[kind], kind, {})}</div>"
         for kind in pictures:
             size = output.get("metadata", {}).get(kind, {})
             image = f'<img src="attachment:output" width="{escape(str(size.get("width")))}">'

@@ -15,6 +15,9 @@ from PIL import ImageColor
 
 from coursekit.classroom.tex import Dialect
 
+# A browser misplaces a combining accent, and does not stretch a bar: the page draws those itself.
+_ACCENTS = dict(zip("\u0301\u0302\u0303\u0306\u0307\u0308\u030c‾", "´ˆ˜˘˙¨ˇ¯", strict=True))
+
 
 @dataclass
 class Formula:
@@ -40,7 +43,10 @@ def convert(formulas: list[Formula]) -> None:
         kind = {"t": "DisplayMath" if formula.display else "InlineMath"}
         blocks.append({"t": "Para", "c": [{"t": "Math", "c": [kind, tex]}]})
     document = json.dumps(_empty_document() | {"blocks": blocks})
-    paragraphs = pandoc(document, "json", "html", "--mathml").split("<p>")[1:]
+    try:
+        paragraphs = pandoc(document, "json", "html", "--mathml", timeout=60).split("<p>")[1:]
+    except subprocess.SubprocessError:
+        return  # every formula is then reported, and shown as its source
     for (formula, _), paragraph in zip(rewritten, paragraphs, strict=True):
         if found := re.search("(?s)<semantics>(.*)<annotation", paragraph):  # else pandoc gave up
             with suppress(ValueError, LookupError, SyntaxError, RecursionError):
@@ -52,10 +58,11 @@ def name_bars(tex: str) -> str:
     return tex.replace(r"\|", r"\Vert ").replace("|", r"\vert ")
 
 
-def pandoc(text: str, source: str, target: str, *options: Any) -> str:
+def pandoc(text: str, source: str, target: str, *options: Any, timeout: float | None = None) -> str:
     command = [pypandoc.get_pandoc_path(), "-f", source, "-t", target, "--quiet", "--wrap=none"]
     command += map(str, options)
-    return subprocess.check_output(command, input=text.encode(errors="replace")).decode()
+    content = text.encode(errors="replace")
+    return subprocess.check_output(command, input=content, timeout=timeout).decode()
 
 
 def colour(name: str) -> str:
@@ -98,6 +105,11 @@ def _fill(formula: Formula, mathml: str) -> None:
                 SubElement(SubElement(row, "mtd"), "mtext").text = "\N{EM SPACE}" + number
     formula.tag = _take_tags(math)
     body = _typst(math)
+    for node in math.iterfind(".//mo[@accent='true']/.."):
+        node.set("accent" if node.tag == "mover" else "accentunder", "true")
+        if (accent := node[-1].text or "") in ("¯", "_"):
+            node.set("class", "bar")
+        node[-1].text = _ACCENTS.get(accent, accent)
     formula.html = tostring(math, encoding="unicode", short_empty_elements=False)
     formula.typst = f"$ {body} $" if formula.display else f"${body}$"
 

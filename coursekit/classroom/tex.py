@@ -21,7 +21,7 @@ class Dialect:
     def rewrite(self, tex: str) -> str:
         """Raises ValueError or IndexError where the TeX is not well formed."""
         self._ahead: list[str] = []  # the tokens still to be read, last first
-        self._count, self._row = 0, dict[str, str]()
+        self._count, self._scripts, self._row = 0, 0, dict[str, str]()
         self._push(tex)
         text = self._rows(stack=True)
         if self._ahead:
@@ -60,7 +60,11 @@ class Dialect:
                 self._define(token)
             elif _OPENS.fullmatch(token):
                 plain = token in ("{", r"\begin{equation}", r"\begin{equation*}")
+                self._scripts += (script := text.rstrip().endswith(("^", "_")))
+                if self._scripts > 6:
+                    raise ValueError("pandoc's time grows exponentially with nested scripts")
                 text += token + self._rows(stack=plain) + self._ahead.pop()
+                self._scripts -= script
             elif token in (r"\bf", r"\rm", r"\it", r"\cal", r"\sf", r"\tt"):
                 self._push(rf"\math{token[1:]}{{{self._cell()}}}")
             elif token == r"\color":

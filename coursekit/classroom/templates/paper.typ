@@ -60,7 +60,8 @@
   ) {
     shrink(width + number, ratio => numbered(text(ratio * 1em, equation.body)))
   } else if equation.block {
-    numbered(box(width: room, par(justify: false, leading: 1em, lines)))
+    set text(top-edge: "bounds", bottom-edge: "bounds")
+    numbered(box(width: room, par(justify: false, leading: 0.8em, lines)))
   } else { equation }
 }
 #let picture(body) = block(width: 100%, align(center, body))
