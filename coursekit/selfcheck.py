@@ -154,19 +154,22 @@ def check_predictions(predictions: Any, samples: Any, points: Points) -> None:
 
 
 def step_scores(rows: Array, E: Function) -> Array:
-    """How many standard errors a chain's steps are from the rule's, in six respects.
+    """How many standard errors a chain's steps are from the rule's, in each of 11 traits.
 
     A short chain's mean says little, since its rows are so alike. But each step starts afresh
     from a known row, so what it did, less what it should do on average, sums as a martingale.
     """
     rows = rows[: _JUDGED + 1]
     here, rng = _energies(E, rows[:-1]), np.random.default_rng(20_250_414)
+    outwards = rows[:-1] / (1e-9 + np.linalg.norm(rows[:-1], axis=1, keepdims=True))
 
     def traits(dw: Array) -> Array:
         rise = _energies(E, rows[:-1] + dw) - here
-        return np.array([rise, dw.any(axis=1), *dw.T, (dw**2).sum(axis=1)])
+        along = np.array([*dw.T, (dw * outwards).sum(axis=1)])
+        uphill = along * (rise > 0)  # the only moves whose chance depends on the size of the rise
+        return np.array([rise, dw.any(axis=1), (dw**2).sum(axis=1), *along, *uphill])
 
-    should, square = np.zeros((2, 6, len(here)))
+    should, square = np.zeros((2, 11, len(here)))
     for trial in rng.uniform(-WIDTH / 2, WIDTH / 2, (4, len(here), 3)):
         for f in traits(trial), traits(-trial):  # staying put has 0 for every trait
             chance = np.exp(-f[0].clip(min=0))
@@ -223,14 +226,28 @@ class SelfCheck:
     def _loop(self, run_chain: Function) -> None:
         if self._passed("metropolis_step"):
             return check_chain(run_chain)
-        # Lend the loop a step that only wanders, and see whether it keeps what it is given.
+        calls, fault = self._lend_step(run_chain, in_place=False)
+        if calls and fault and self._step_changes_w():
+            calls, fault = self._lend_step(run_chain, in_place=True)
+        if calls and isinstance(fault, CheckFailed):
+            raise fault
+        # A loop with its own copy of the step may have copied the step's mistake too.
+        if (fault or not calls) and not self._copies_mistake(run_chain):
+            return check_chain(run_chain)
+        print("Passed: the loop is right, apart from the step, which has not passed its check.")
+
+    def _lend_step(self, run_chain: Function, in_place: bool) -> tuple[int, Exception | None]:
+        """Run the loop with a step that only wanders. How often did it call, and what failed?"""
         trail, rng = [np.ones(3)], np.random.default_rng(1)
 
         def wander(E: Function, w: Array, *_: Any, **__: Any) -> Array:
-            _need(E(trail[0] + 1) == _well(trail[0] + 1), "the loop must pass on the E it is given")
-            _need(_close(w, trail[-1], 1e-3), "each step must start where the last one ended")
-            trail.append((1 + rng.uniform(-0.01, 0.01, 3)) if len(trail) % 3 else np.array(w))
-            return trail[-1].copy()
+            last = trail[-1]
+            trail.append(1 + rng.uniform(-0.01, 0.01, 3) if len(trail) % 3 else last)
+            _need(E(last + 1) == _well(last + 1), "the loop must pass on the E that it is given")
+            _need(_close(w, last, 1e-3), "each step must start where the last one ended")
+            end = w if in_place else np.empty(3)
+            end[:] = trail[-1]
+            return end
 
         own = self._notebook.get("metropolis_step")
         try:
@@ -238,19 +255,30 @@ class SelfCheck:
             fault = _fault(_run, run_chain, 1000)
         finally:
             self._notebook["metropolis_step"] = own
-        if len(trail) > 1 and isinstance(fault, CheckFailed):
-            raise fault
-        if len(trail) == 1 or fault:  # the loop has its own copy of the step, or needs its quirks
-            copied = _fault(check_step, lambda E, w, rng: run_chain(E, w, 2, rng)[-1])
-            if _gist(copied) != self._verdicts.get("metropolis_step", "unchecked"):
-                return check_chain(run_chain)
-        print("Passed: the loop is right, apart from the step, which has not passed its check.")
+        return len(trail) - 1, fault
+
+    def _step_changes_w(self) -> bool:
+        w, rng = np.zeros(3), np.random.default_rng(1)
+        for _ in range(20):
+            _fault(self._notebook["metropolis_step"], _well, w, rng)
+        return bool(w.any())
+
+    def _copies_mistake(self, run_chain: Function) -> bool:
+        asked = []
+
+        def E(w: Array) -> Any:
+            asked.append(w)
+            return _well(w)
+
+        _fault(run_chain, E, np.ones(3), 100, np.random.default_rng(1))
+        as_step = _fault(check_step, lambda E, w, rng: run_chain(E, w, 2, rng)[-1])
+        return len(asked) >= 99 and _gist(as_step) == self._verdicts.get("metropolis_step", "")
 
     def _samples(self, samples: Any) -> None:
-        probe = np.array([0.3, -0.7, 0.2])
-        replaced = _fault(
-            lambda: _need(np.isclose(self._notebook["E"](probe), self._energy(probe)))
-        )
+        probes = np.array([[0.3, -0.7, 0.2], [-1.1, 0.4, 0.9]])
+        gaps: list[float] = []  # a constant added to E changes nothing
+        _fault(lambda: gaps.extend(float(self._notebook["E"](w) - self._energy(w)) for w in probes))
+        replaced = len(gaps) == 2 and not _close(gaps[0], gaps[1])
         if replaced:
             print("Note: E is no longer the loss for this assignment's data and s.")
         if replaced or self._passed("metropolis_step", "run_chain"):

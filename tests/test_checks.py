@@ -3,7 +3,7 @@ import pytest
 from samplers import ADVICE, DIFFERENT, MISTAKES, changed
 
 from coursekit import checks
-from helpers import TEST_POINTS, energy_function, p1
+from helpers import TEST_POINTS, energy_function, metropolis, metropolis_step, p1
 
 
 def define(answers):
@@ -12,7 +12,7 @@ def define(answers):
     return names["metropolis_step"], names["run_chain"]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_a_correct_sampler_passes_whatever_its_seed(data, seed, capsys):
     step, loop = define(changed("seed(5)", f"seed({seed})"))
     checks.check_step(step)
@@ -22,6 +22,7 @@ def test_a_correct_sampler_passes_whatever_its_seed(data, seed, capsys):
     checks.check_samples(loop(E, (1, 1, 1), 10_001, None), E)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answers, advice",
     [
@@ -47,12 +48,14 @@ def test_step_check_names_the_mistake(answers, advice):
         checks.check_step(define(answers)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_loop_check_names_the_mistake(mistake):
     with pytest.raises(AssertionError, match=ADVICE[mistake]):
         checks.check_chain(define(MISTAKES[mistake])[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "old, new, advice",
     [
@@ -101,3 +104,11 @@ def test_later_checks_name_the_mistake(data):
     ]:
         with pytest.raises(AssertionError, match=advice):
             check(*arguments)
+
+
+def test_the_step_may_return_a_record_and_the_energy_may_take_one_row_at_a_time(data):
+    checks.check_step(metropolis_step)
+    E = energy_function(*data)
+    samples = metropolis(E, (1, 1, 1), 10_001, seed=0, vectorized=True).samples
+    with pytest.raises(AssertionError, match="rejects fewer moves"):
+        checks.check_samples(samples, lambda w: 50 * float(np.sum(np.square(w - samples[-1]))))

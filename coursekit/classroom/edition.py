@@ -1,18 +1,12 @@
-"""The edition: one source notebook, filled in from one settings file.
-
-The source is an nbgrader notebook. Each {{name}} in it is filled in here, and a cell tagged
-`rubric` says how to mark the answer above it. docs/edition.md lists the names.
-"""
+"""The edition: one source notebook, filled in from one settings file."""
 
 import inspect
 import os
 import re
 import subprocess
 import sys
-import textwrap
 from copy import deepcopy
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,21 +14,19 @@ from pathlib import Path
 import nbformat
 import numpy as np
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell
 
 import helpers
 from coursekit import read_points, selfcheck
 from coursekit.classroom import UserError, folders, legacy
+from coursekit.classroom.compose import compose, constants, fill, grade_id, points_of, role, tidy
 from coursekit.classroom.execute import read_notebook
 from coursekit.classroom.legacy import merge as merge
-from coursekit.classroom.problem import CHAINS, Problem, pose
-from coursekit.classroom.settings import DEFAULTS, Settings, read_settings, unknown
-from coursekit.report import literal, table
+from coursekit.classroom.problem import Problem, pose
+from coursekit.classroom.settings import DEFAULTS, Settings, read_settings
 from coursekit.shipped import NOTEBOOKS, TRAINING_POINTS
 
 ASSIGNMENT = "mcmc"
 SOURCE = DEFAULTS.with_suffix(".ipynb")
-_FIELD = re.compile(r"\{\{(\w+)\}\}")
 _OTHER_DATA = "It seems to have been done with other data, test points or s than were set."
 
 
@@ -76,11 +68,13 @@ class Edition:
 
     @property
     def answers(self) -> dict[str, str]:
-        return {_id(cell): cell.source for cell in self.solved.cells if _role(cell).get("solution")}
+        return {
+            grade_id(cell): cell.source for cell in self.solved.cells if role(cell).get("solution")
+        }
 
     @property
     def points(self) -> dict[str, float]:
-        return _points(self.source)
+        return points_of(self.source)
 
     @cached_property
     def rubric(self) -> dict[str, str]:
@@ -90,7 +84,7 @@ class Edition:
         }
         needed = any("_ranges}}" in text for text in texts.values())
         return {
-            name: _fill(text, self.problem.ranges if needed else {}) or "See the model answer."
+            name: fill(text, self.problem.ranges if needed else {}) or "See the model answer."
             for name, text in texts.items()
         }
 
@@ -114,16 +108,14 @@ class Edition:
         The signs are in the notebook as it was submitted, in what the checks said when it ran,
         and in the data file that came with it.
         """
-        ours, theirs = _constants(self.student), _constants(submitted)
+        ours, theirs = constants(self.student), constants(submitted)
         changed = any(theirs[name] != value for name, value in ours.items() if name in theirs)
         outputs = [out for cell in (ran.cells if ran else []) for out in cell.get("outputs", [])]
         noted = any("E is no longer the loss" in out.get("text", "") for out in outputs)
         if data_file and data_file.is_file() and "training_data" not in theirs:
-            try:
-                x, y = read_points(data_file)
-                changed |= not (np.array_equal(x, self.x) and np.array_equal(y, self.y))
-            except ValueError:
-                changed |= data_file.read_bytes() != self.data.read_bytes()
+            x, y = _points_in(data_file)
+            alike = y.size and np.array_equal(x, self.x) and np.array_equal(y, self.y)
+            changed |= not alike and data_file.read_bytes() != self.data.read_bytes()
         return _OTHER_DATA if changed or noted else ""
 
 
@@ -140,18 +132,19 @@ def load(settings: Path | None = None, source: Path | None = None) -> Edition:
         )
     chosen = read_settings(settings or (own_settings if own_settings.is_file() else None))
     data = chosen.data or (data if data.is_file() else TRAINING_POINTS)
-    problem, doubts = pose(chosen, data)
-    doubts += _ignored_helpers(folder)
     old = legacy.source(worked) if worked and not own_source.is_file() else None
+    doubts = _ignored_helpers(folder, chosen)
     if old and chosen.path == DEFAULTS:
-        edition = Edition(_tidy(old), chosen, problem, worked[0].parent, data)
+        x, y = _points_in(data)
+        problem = Problem(x, y, (constants(old).get("s") or [1.0])[0], helpers.TEST_POINTS)
+        edition = Edition(tidy(old), chosen, problem, worked[0].parent, data)
     else:
+        problem, more = pose(chosen, data)
+        doubts += more
         if old:
-            doubts.append(
-                f"with a settings file, the notebooks in {worked[0].parent} are not used."
-            )
+            doubts.append(f"given settings, the notebooks in {worked[0].parent} are not used.")
         origin = own_source if own_source.is_file() else SOURCE
-        notebook, rubric = _compose(read_notebook(origin), chosen, problem)
+        notebook, rubric = compose(read_notebook(origin), chosen, problem)
         edition = Edition(notebook, chosen, problem, origin, data, rubric)
     for doubt in doubts:
         print(f"Warning: {doubt}", file=sys.stderr)
@@ -161,7 +154,9 @@ def load(settings: Path | None = None, source: Path | None = None) -> Edition:
 def given_code() -> str:
     """The network and its loss, as the installed source gives them to students."""
     cells = read_notebook(SOURCE).cells
-    return "\n\n\n".join(cell.source for cell in cells if _id(cell) in ("given_p1", "given_loss"))
+    return "\n\n\n".join(
+        cell.source for cell in cells if grade_id(cell) in ("given_p1", "given_loss")
+    )
 
 
 def _worked(source: Path | None) -> list[Path]:
@@ -172,7 +167,15 @@ def _worked(source: Path | None) -> list[Path]:
     return folders.worked_notebooks(source or Path.cwd())
 
 
-def _ignored_helpers(folder: Path) -> list[str]:
+def _points_in(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The points of a file, or none if only a notebook's own arguments can read it."""
+    try:
+        return read_points(path)
+    except ValueError:
+        return np.empty((0, 2)), np.empty(0)
+
+
+def _ignored_helpers(folder: Path, settings: Settings) -> list[str]:
     """The edition takes nothing from helpers.py, so say so if someone has changed that."""
     remedy = f"The edition does not use it: change {DEFAULTS.name} or {SOURCE.name} instead."
     installed, copy = Path(helpers.__file__), folder / "helpers.py"
@@ -182,7 +185,10 @@ def _ignored_helpers(folder: Path) -> list[str]:
     alike = {
         "p1": np.allclose(helpers.p1(x, w), given["p1"](x, w)),
         "loss": np.allclose(helpers.loss(w, x, y, 2.0), given["loss"](w, x, y, 2.0)),
-        "TEST_POINTS": read_settings(None).test_points == helpers.TEST_POINTS,
+        "energy_function": np.allclose(helpers.energy_function(x, y)(w), given["loss"](w, x, y)),
+        "TEST_POINTS": helpers.TEST_POINTS == settings.test_points
+        or np.ravel([*helpers.TEST_POINTS.values()]).tolist()
+        == constants(read_notebook(SOURCE))["TEST_POINTS"],
         "step": inspect.signature(helpers.metropolis).parameters["step"].default == selfcheck.WIDTH,
     }
     edited = [
@@ -191,178 +197,6 @@ def _ignored_helpers(folder: Path) -> list[str]:
     if copy.is_file() and copy.read_bytes().split() != installed.read_bytes().split():
         edited.append(f"{copy} differs from the installed helpers.py.")
     return [f"{what} {remedy}" for what in edited]
-
-
-def _compose(
-    notebook: NotebookNode, settings: Settings, problem: Problem
-) -> tuple[NotebookNode, dict[str, str]]:
-    """The source with the settings filled in, and its rubric taken out."""
-    cells: list[NotebookNode] = []
-    rubric: dict[str, str] = {}
-    for cell in notebook.cells:
-        if "rubric" in cell.metadata.get("tags", []):
-            answers = [_id(c) for c in cells if _role(c).get("solution")]
-            rubric["".join(answers[-1:])] = cell.source
-        else:
-            cells.append(cell)
-    notebook.cells = cells
-    _apportion(notebook, settings)
-    extra, taken = [], {name.split("_")[0] for name in _points(notebook)}
-    letters = [letter for letter in "efghijklmnopqrstuvwxyz" if letter not in taken]
-    for part, question in zip(letters, settings.questions, strict=False):
-        heading = f"## Part ({part}): a further question ({_worth(question.points)})"
-        role = {"grade_id": f"{part}_question", "points": question.points}
-        role |= {"grade": True, "solution": True, "locked": False, "schema_version": 3}
-        extra += [
-            new_markdown_cell(f"{heading}\n\n{question.text}"),
-            new_markdown_cell(question.answer or "No model answer.", metadata={"nbgrader": role}),
-        ]
-    points = _points(NotebookNode(cells=cells + extra))
-    values = _values(settings, problem, points)
-    for cell in cells:
-        cell.source = _fill(cell.source, values)
-        if stray := [name for name in _FIELD.findall(cell.source) if name not in settings.title]:
-            raise UserError(f"{SOURCE.name}: {{{{{stray[0]}}}}}: {unknown(stray[0], values)}")
-        if cell.cell_type == "code" and not _role(cell).get("solution"):
-            cell.source = _set_constants(cell.source, problem)
-    rubric = {name: _fill(text, values) for name, text in rubric.items()}
-    rubric |= {_id(cell): q.rubric for cell, q in zip(extra[1::2], settings.questions, strict=True)}
-    end = next((i for i, cell in enumerate(cells) if _id(cell) == "given_end"), len(cells))
-    cells[end:end] = extra
-    notebook.metadata = NotebookNode(title=settings.title)
-    return _tidy(notebook), rubric
-
-
-def _apportion(notebook: NotebookNode, settings: Settings) -> None:
-    """Set the points. A part's are shared among its answers in the source's proportions."""
-    roles = {_id(cell): _role(cell) for cell in notebook.cells if _role(cell).get("grade")}
-    parts = {name: name.split("_")[0] for name in roles}
-    known = [*dict.fromkeys(parts.values()), *roles]
-    for key, total in settings.points.items():
-        if key not in known:
-            raise settings.fault(f"points.{key}", f"there is no such part; {unknown(key, known)}")
-        if key in roles:
-            roles[key].points = total
-            continue
-        names = [name for name in roles if parts[name] == key]
-        free = [name for name in names if name not in settings.points]
-        left = round(total - sum(settings.points.get(name, 0) for name in names), 9)
-        if left < 0 or (left and not free):
-            remedy = (
-                f"its answers' own points come to {total - left:g}. Change or delete this line."
-            )
-            raise settings.fault(f"points.{key}", remedy)
-        shares = np.cumsum([0, *(roles[name].points or 1e-9 for name in free)])
-        unit = 0.5 if left >= len(free) + 1 else 0.05
-        edges = [*(np.round(shares[:-1] / shares[-1:] * left / unit) * unit).clip(max=left), left]
-        for name, share in zip(free, np.diff(edges), strict=True):
-            roles[name].points = round(float(share), 9)
-
-
-def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> dict[str, str]:
-    totals: dict[str, float] = {}
-    for name, worth in points.items():
-        totals[name.split("_")[0]] = totals.get(name.split("_")[0], 0) + worth
-    places = {literal(k): [f"{v:g}" for v in point] for k, point in problem.test_points.items()}
-    return {
-        **{name: _worth(worth) for name, worth in (totals | points).items()},
-        "total": _worth(sum(points.values())),
-        "title": literal(settings.title),
-        "due": _due(settings.due),
-        "n": f"{len(problem.y):,}",
-        "s": f"{problem.s:g}",
-        "units": " Each feature has been scaled to have mean 0 and standard deviation 1."
-        * settings.standardise,
-        "test_points": table(["$x_1$", "$x_2$"], places).text.replace("| -", "| \N{MINUS SIGN}"),
-        "K": f"{_advised_length(problem):,}",
-        **problem.exact_results,
-        "chains": str(CHAINS),
-    }
-
-
-def _advised_length(problem: Problem) -> int:
-    """A K that takes a plain loop a few seconds."""
-    return 100_000 if len(problem.y) <= 200 else 50_000 if len(problem.y) <= 500 else 20_000
-
-
-def _set_constants(code: str, problem: Problem) -> str:
-    """Put the data, the checks and the settings in place of the source's own lines for them."""
-    rows = [
-        f"[{a!r},{b!r},{c:g}]," for (a, b), c in zip(problem.x.tolist(), problem.y, strict=True)
-    ]
-    data = textwrap.fill(" ".join(rows), 96, initial_indent="    ", subsequent_indent="    ")
-    checks = Path(selfcheck.__file__).read_text(encoding="utf-8")
-    lines = {
-        "training_data = .*": f"training_data = np.array([\n{data}\n])",
-        "s = .*": f"s = {problem.s!r}",
-        "TEST_POINTS = .*": f"TEST_POINTS = {problem.test_points!r}".replace("'", '"'),
-        "from coursekit.selfcheck import SelfCheck": (
-            "# The checks have their own namespace, where no name of yours can upset them.\n"
-            f"_checks = {{'__name__': 'selfcheck'}}\nexec(r'''\n{checks}''', _checks)\n"
-            "SelfCheck = _checks['SelfCheck']"
-        ),
-    }
-    pattern = "(?m)^(?:" + "|".join(f"({line})" for line in lines) + ")$"
-    return re.sub(pattern, lambda found: [*lines.values()][(found.lastindex or 0) - 1], code)
-
-
-def _constants(notebook: NotebookNode) -> dict[str, list[float]]:
-    """The numbers with which a notebook first sets its data, s and test points."""
-    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    patterns = {
-        "training_data": r"np\.array\(([^)]*)",
-        "TEST_POINTS": r"\{([^}]*)",
-        "s": r"([\d.][^#\n]*)",
-    }
-    number = r"(?<![\w\"'])-?\d*\.?\d+(?:e[-+]?\d+)?"
-    return {
-        name: [float(value) for value in re.findall(number, found[1])]
-        for name, pattern in patterns.items()
-        if (found := re.search(rf"(?m)^{name} *= *{pattern}", code))
-    }
-
-
-def _tidy(notebook: NotebookNode) -> NotebookNode:
-    """No outputs, the standard kernel, and a name for every cell. Unnamed ones are locked."""
-    given = {"grade": False, "solution": False, "locked": True, "schema_version": 3}
-    for n, cell in enumerate(notebook.cells):
-        if not _id(cell):
-            cell.metadata.nbgrader = nbformat.from_dict(given | {"grade_id": f"given_cell_{n}"})
-        cell.id = _id(cell)
-        if cell.cell_type == "code":
-            cell.outputs, cell.execution_count = [], None
-    notebook.nbformat_minor = 5
-    notebook.metadata.kernelspec = NotebookNode(
-        name="python3", display_name="Python 3", language="python"
-    )
-    return notebook
-
-
-def _fill(text: str, values: dict[str, str]) -> str:
-    return _FIELD.sub(lambda found: values.get(found[1], found[0]), text)
-
-
-def _worth(points: float) -> str:
-    return f"{points:g} point{'s' * (points != 1)}"
-
-
-def _due(due: datetime | None) -> str:
-    if due is None:
-        return ""
-    hour = "" if f"{due:%H%M%S}" == "235959" else f" at {due:%H:%M %Z}".rstrip()
-    return f"**Due {due:%A} {due.day} {due:%B %Y}{hour}.** "
-
-
-def _role(cell: NotebookNode) -> NotebookNode:
-    return cell.metadata.get("nbgrader", NotebookNode())
-
-
-def _id(cell: NotebookNode) -> str:
-    return _role(cell).get("grade_id", "")
-
-
-def _points(notebook: NotebookNode) -> dict[str, float]:
-    return {_id(c): float(_role(c).points) for c in notebook.cells if _role(c).get("grade")}
 
 
 def find_source(source: Path | None) -> list[Path]:

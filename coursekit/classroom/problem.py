@@ -8,13 +8,14 @@ import numpy as np
 
 import helpers
 from coursekit import exact_posterior, read_points
-from coursekit.classroom.settings import Settings
+from coursekit.classroom.settings import Settings, read_settings
 from coursekit.report import WEIGHTS, literal, table
 from coursekit.selfcheck import WIDTH
 from helpers import Array
 
 MOST_POINTS = 2000  # more would make a student's plain loop, and the checks, slow
 CHAINS, K = 400, 10_001
+RANGES = ("mean_ranges", "prediction_ranges")  # the keys of Problem.ranges
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,7 @@ def pose(settings: Settings, data: Path) -> tuple[Problem, list[str]]:
     """The problem that these settings ask for, and any doubts about it. Refuses a hopeless one."""
     try:
         x, labels = read_points(data, **settings.columns)
-    except OSError as error:
-        raise settings.fault(
-            "data",
-            f"cannot read {data} ({error.strerror}). The path starts from this file's folder.",
-        ) from None
-    except (TypeError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         remedy = "In the settings, write these as features = [0, 1], label = 2, positive = 'yes'."
         named = any(f"{key}=" in str(error) for key in ("features", "label", "positive"))
         raise settings.fault("data", f"{error} {remedy * named}".strip()) from None
@@ -106,7 +102,8 @@ def pose(settings: Settings, data: Path) -> tuple[Problem, list[str]]:
     far = [name for name, p in points.items() if (abs(p - centre) > 5 * spread).any()]
     where = f"The data's mean is ({centre[0]:.4g}, {centre[1]:.4g})."
     if settings.standardise:
-        if "test_points" not in settings.given:
+        outside = [((p < x.min(axis=0)) | (p > x.max(axis=0))).any() for p in points.values()]
+        if all(outside) and points == read_settings(None).test_points:
             raise settings.fault("test_points", f"give your own, in the data's units. {where}")
         x = ((x - centre) / spread).round(4)
         points = {k: tuple(((p - centre) / spread).round(2).tolist()) for k, p in points.items()}

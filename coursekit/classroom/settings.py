@@ -39,7 +39,6 @@ class Question:
 @dataclass(frozen=True)
 class Settings:
     path: Path
-    given: dict[str, Any]  # the file's own entries, without the defaults
     title: str
     due: datetime | None
     data: Path | None
@@ -51,22 +50,23 @@ class Settings:
     questions: list[Question]
 
     def fault(self, key: str, remedy: str) -> UserError:
-        return UserError(f"{self.path}: {key}: {remedy}")
+        place = "in a settings file (--settings FILE)" if self.path == DEFAULTS else self.path
+        return UserError(f"{place}: {key}: {remedy}")
 
 
 def read_settings(path: Path | None) -> Settings:
     """The settings in a file, with the defaults for whatever it leaves out."""
+    path = path or DEFAULTS
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
-        return _settings(path or DEFAULTS, given)
+        text = path.read_text(encoding="utf-8-sig")
+        return _settings(path, tomllib.loads(text))
     except FileNotFoundError:
         raise UserError(f"there is no settings file {path}.") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
-        lines = (path or DEFAULTS).read_text(encoding="utf-8-sig").split("\n")
-        line = lines[int(place[1]) - 1 if place else -1].strip()
+        line = text.split("\n")[int(place[1]) - 1 if place else -1].strip()
         raise UserError(
             f"{path}: {error}: `{line:.80}`. Write key = value, each key once. Text needs quotes "
             "(single ones if it has a backslash), decimals a point, and a pair [brackets]. "
@@ -87,7 +87,7 @@ def unknown(key: str, known: Iterable[str]) -> str:
 
 def _settings(path: Path, given: dict[str, Any]) -> Settings:
     given = _table(given, "", _KEYS)
-    entries = {**tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), "points": {}, **given}
+    entries = {**tomllib.loads(DEFAULTS.read_text(encoding="utf-8")), **given}
     if not isinstance(entries["standardise"], bool):
         raise ValueError("standardise: write true or false, with no quotes.")
     if not 1e-3 <= (s := _number(entries["s"], "s")) <= 1e3:
@@ -97,7 +97,6 @@ def _settings(path: Path, given: dict[str, Any]) -> Settings:
     points = _table(entries["points"], "points")
     return Settings(
         path=path,
-        given=given,
         title=" ".join(_text(entries["title"], "title").split()),
         due=_due(entries.get("due")),
         data=path.parent / Path(_text(given["data"], "data")).expanduser()

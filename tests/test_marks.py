@@ -1,0 +1,94 @@
+"""The edition's checks give right solutions every point, and charge each mistake once."""
+
+import re
+import warnings
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from conftest import TRAINING_POINTS
+from solutions import RIGHT, WRONG
+
+from coursekit import selfcheck
+from coursekit.classroom import edition
+from helpers import energy_function, metropolis
+
+QUICK = {"E redefined", "a narrower prior", "predictions in a table", "the sign flipped"}
+QUICK |= {"a mean to four decimals", "a burn-in left out twice"}
+
+
+def cases(table):
+    return [pytest.param(name, marks=[] if name in QUICK else pytest.mark.slow) for name in table]
+
+
+@pytest.fixture(scope="module")
+def failures(tmp_path_factory, needs):
+    """Run the edition with some cells replaced, and give each failed check's message."""
+    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    settings = tmp_path_factory.mktemp("marks") / "edition.toml"
+    settings.write_text(f"data = '{TRAINING_POINTS}'")
+    made = edition.load(None, settings.parent)
+
+    def run(answers):
+        names, failed = {"SEED": 1}, {}
+        for cell in made.solved.cells:
+            if cell.cell_type != "code" or cell.id in ("given_plot", "d_histograms"):
+                continue
+            try:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("error" if cell.id in made.points else "ignore")
+                    exec(answers.get(cell.id, cell.source), names)
+            except Exception as error:
+                failed |= {cell.id: str(error)} if cell.id in made.points else {}
+            if cell.id == "given_setup" and "b_step_code" not in answers:
+                # The model's own step and loop are checked by every release: save the time.
+                names["_checks"]["check_step"] = lambda step: None
+                if "b_loop_code" not in answers:
+                    names["_checks"]["check_chain"] = lambda loop: None
+        return failed
+
+    run.student = made.student
+    return run
+
+
+@pytest.mark.parametrize("name", cases(RIGHT))
+def test_a_right_solution_loses_nothing(failures, name, capsys):
+    assert failures(RIGHT[name]) == {}
+    assert "Note:" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", cases(WRONG))
+def test_a_mistake_is_charged_once_and_named(failures, name):
+    answers, charged, advice = WRONG[name]
+    failed = failures(answers)
+    assert list(failed) == charged.split()
+    assert re.search(advice, " ".join(failed.values()))
+
+
+def test_an_untouched_edition_passes_no_check(failures):
+    failed = failures({cell.id: cell.source for cell in failures.student.cells})
+    assert list(failed) == ["b_step", "b_loop", "b_samples", "c_mean", "d_predictions"]
+    assert "`raise` line" in failed["b_step"] and "`raise` line" in failed["b_loop"]
+
+
+def test_parts_c_and_d_can_be_earned_without_a_sampler(failures):
+    blank = {cell.id: cell.source for cell in failures.student.cells if cell.id.startswith("b_")}
+    assert list(failures(blank)) == ["b_step", "b_loop", "b_samples"]
+
+
+@pytest.mark.slow
+def test_step_scores_are_standard_normal_for_right_chains_and_not_for_wrong_ones(data):
+    E, n = energy_function(*data), 40
+
+    def scores(energy, seed):
+        chain = metropolis(energy, np.ones(3), 10_001, seed=seed, vectorized=True)
+        return selfcheck.step_scores(chain.samples, E)
+
+    def is_standard(z):  # the variance may be overestimated, which only makes a check milder
+        return (
+            abs(z.mean(axis=0)).max() < 4.5 / n**0.5
+            and z.std(axis=0).max() < 1 + 4.5 / (2 * n) ** 0.5
+        )
+
+    assert is_standard(np.array([scores(E, seed) for seed in range(n)]))
+    assert not is_standard(np.array([scores(lambda w: 1.1 * E(w), seed) for seed in range(n)]))
