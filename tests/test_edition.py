@@ -139,6 +139,7 @@ def test_the_paper_speaks_to_students(standard):
     parts = re.findall(r"## Part \((\w)\).*\((\d+) points\)", text)
     assert parts == [("a", "5"), ("b", "7"), ("c", "4"), ("d", "4")] and "20 points in all" in text
     assert re.search(r"\*Hint\.\*.*\$1/\\rho\$", text) and "try 100,000 rows" in text
+    assert "| :-- | --: | --: |\n| A | −1 | −4 |" in text
     assert not re.search(r"do not have|your own data|homework|10\^6|\{\{|broad|narrow|skew", text)
 
 

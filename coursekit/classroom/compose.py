@@ -96,7 +96,7 @@ def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> d
     totals: dict[str, float] = {}
     for name, worth in points.items():
         totals[name.split("_")[0]] = totals.get(name.split("_")[0], 0) + worth
-    places = {literal(k): [f"{v:g}" for v in point] for k, point in problem.test_points.items()}
+    places = {literal(name): point for name, point in problem.test_points.items()}
     return {
         **{name: _worth(worth) for name, worth in (totals | points).items()},
         "total": _worth(sum(points.values())),
@@ -106,7 +106,7 @@ def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> d
         "s": f"{problem.s:g}",
         "units": " Each feature has been scaled to have mean 0 and standard deviation 1."
         * settings.standardise,
-        "test_points": table(["$x_1$", "$x_2$"], places).text.replace("| -", "| \N{MINUS SIGN}"),
+        "test_points": table(["$x_1$", "$x_2$"], places, "g").text,
         "K": f"{_advised_length(problem):,}",
         **problem.exact_results,
         "chains": str(CHAINS),

@@ -186,7 +186,7 @@ def _ignored_helpers(folder: Path, settings: Settings) -> list[str]:
         "p1": np.allclose(helpers.p1(x, w), given["p1"](x, w)),
         "loss": np.allclose(helpers.loss(w, x, y, 2.0), given["loss"](w, x, y, 2.0)),
         "energy_function": np.allclose(helpers.energy_function(x, y)(w), given["loss"](w, x, y)),
-        "TEST_POINTS": helpers.TEST_POINTS == settings.test_points
+        "TEST_POINTS": settings.test_points == helpers.TEST_POINTS
         or np.ravel([*helpers.TEST_POINTS.values()]).tolist()
         == constants(read_notebook(SOURCE))["TEST_POINTS"],
         "step": inspect.signature(helpers.metropolis).parameters["step"].default == selfcheck.WIDTH,
