@@ -209,10 +209,10 @@ def _doubt_thousands(table: Table, features: Sequence[int]) -> list[str]:
 
 
 def classes_of(table: Table, column: int) -> dict[str, str]:
-    """The different labels in a column: each one folded, and as the file first spells it."""
+    """The different labels in a column: each one folded, and as it is best shown."""
     found: dict[str, str] = {}
     for cell in dict.fromkeys(table.column(column)):
-        found.setdefault(fold(cell), cell)
+        found.setdefault(fold(cell), cell if number(cell) is None else fold(cell))
     for line, row in table.rows.items() if found.keys() & MISSING else []:
         if fold(cell := row[column]) in MISSING and found.keys() != {"-", "+"}:
             shown = f" ({cell!r})" if cell else ""

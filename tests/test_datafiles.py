@@ -142,9 +142,9 @@ def test_rows_that_are_all_numbered_with_a_hash(read):
         (noted(second="#b", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
         (noted(second="# 2", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
         (
-            "  0 ok\n1.5 2 0 ok\n3 4 1 late\n",
+            "  0 ok\n1.5 2 0 ok\n3 4 1 late\n5 6 1 early\n",
             {"features": (0, 1), "label": 2},
-            [[1.5, 2], [3, 4]],
+            [[1.5, 2], [3, 4], [5, 6]],
             "line 1 .* skipped as a title",
         ),
         (noted('"', '"'), NAMED, X, "quotation mark on line 2 .* read as rows"),
@@ -288,6 +288,7 @@ def test_missing_file(tmp_path):
         read_points(tmp_path / "absent.csv")
 
 
+@pytest.mark.slow
 def test_limits(read):
     assert len(read(HEADER + "1,2,0\n3,4,1\n" * 50_000)[1]) == 100_000
     for content in ("1,2,0\n" * 100_001, b" " * 50_000_001):

@@ -1,60 +1,48 @@
 """Notebook 08's claims, on the assignment's data and on files in other units."""
 
 import re
-from types import SimpleNamespace
+from unittest import mock
 
 import matplotlib.pyplot as plt
-import nbformat
 import numpy as np
 import pytest
+import walkthrough
 from conftest import TRAINING_POINTS
 from matplotlib.figure import Figure
 
 from coursekit import dataset, read_points, tuned
-from coursekit.shipped import NOTEBOOKS
 from helpers import p1
 
-CELLS = nbformat.read(NOTEBOOKS / "08_your_own_data.ipynb", 4).cells
-CODE = [cell.source for cell in CELLS if cell.cell_type == "code"]
 X, Y = read_points(TRAINING_POINTS)
 EVERYDAY = X * (1e-5, 3e4) + (2, 9e4)  # one feature barely varies, and the other is huge
 
 
-def run(folder, x, y, *changes):
-    """The notebook's variables and what it showed, with these (old, new) changes to its code."""
-    (folder / "data").mkdir()
-    rows = np.column_stack([x, y])
-    np.savetxt(folder / "data/training_points.csv", rows, "%.17g", header="length pay ill")
-    names, shown = {}, []
+def run(x, y, changes=()):
+    """The notebook's variables, with the results on its page: `.texts` and `.pictures`."""
+    page = {}
 
     class Handle:
         def display(self, result):
-            self.at = len(shown)
-            shown.append(result)
+            page[self] = result
 
-        def update(self, result):
-            shown[self.at] = result
+        update = display
 
-    with pytest.MonkeyPatch.context() as patch, plt.rc_context():
-        patch.chdir(folder)
-        patch.setattr(dataset, "DisplayHandle", Handle)
-        for source in CODE:
-            for old, new in changes:
-                source = source.replace(old, new)
-            exec(source, names)
-    figures = [result for result in shown if isinstance(result, Figure)]
-    texts = [result for result in shown if isinstance(result, str)]
-    return SimpleNamespace(**names, drawn=figures, texts=texts, shown=shown, names=names)
+    with mock.patch.object(dataset, "DisplayHandle", Handle):
+        v = walkthrough.run(8, changes, (x, y))
+    assert not v.drawn  # every figure went out with its data's name
+    v.pictures = [result for result in page.values() if isinstance(result, Figure)]
+    v.texts, v.page = [result for result in page.values() if isinstance(result, str)], page
+    return v
 
 
 @pytest.fixture(scope="module")
-def plain(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("plain"), X, Y)
+def plain():
+    return run(X, Y)
 
 
 @pytest.fixture(scope="module")
-def everyday(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("everyday"), EVERYDAY, Y)
+def everyday():
+    return run(EVERYDAY, Y)
 
 
 def numbers(line):
@@ -62,11 +50,12 @@ def numbers(line):
 
 
 def test_every_result_names_its_file_columns_and_number_of_points(plain):
-    said = [*plain.texts, *(figure.get_supxlabel() for figure in plain.drawn)]
-    assert len(said) == sum(".show" in source for source in CODE) == 8
+    said = [*plain.texts, *(figure.get_supxlabel() for figure in plain.pictures)]
+    assert len(said) == 8
     for text in said:
         words = " ".join(text.replace("`", "").split())
-        assert "data/training_points.csv, 80 points: features length and pay, classes from ill" in words
+        assert "data/training_points.csv, 80 points" in words
+        assert "features column A and column B, classes from column C" in words
 
 
 def test_the_sampled_mean_is_the_exact_one(everyday):
@@ -75,8 +64,8 @@ def test_the_sampled_mean_is_the_exact_one(everyday):
     assert not (abs(summary.mean - everyday.w_star) < 4 * summary.mcse).all()
 
 
-def test_units_change_no_prediction_unless_standardising_is_off(plain, everyday, tmp_path):
-    raw = run(tmp_path, EVERYDAY, Y, ("standardise = True", "standardise = False"))
+def test_units_change_no_prediction_unless_standardising_is_off(plain, everyday):
+    raw = run(EVERYDAY, Y, {"standardise = True": "standardise = False"})
     expected = p1(plain.z, plain.w_star)
     assert np.allclose(p1(everyday.z, everyday.w_star), expected, atol=1e-6)
     assert not np.allclose(p1(raw.z, raw.w_star), expected, atol=0.1)
@@ -104,8 +93,8 @@ def test_the_test_points_suit_the_file(everyday):
 
 
 def test_the_figures_draw_the_files_points_and_its_boundary(everyday):
-    ax = everyday.drawn[1].axes[0]
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("length", "pay")
+    ax = everyday.pictures[1].axes[0]
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("column A", "column B")
     drawn = {collection.get_label(): collection for collection in ax.collections}
     assert (drawn["class 1"].get_offsets() == EVERYDAY[Y == 1]).all()
     ends = drawn[r"$\mathbf{w}^*$"].get_segments()[0]
@@ -114,41 +103,42 @@ def test_the_figures_draw_the_files_points_and_its_boundary(everyday):
 
 
 def test_the_histograms_are_of_the_test_points(everyday):
-    error = 4 * 0.5 / np.sqrt(everyday.ensemble.summary.ess.min())
-    for ax in everyday.drawn[2].axes:
-        heights, edges, _ = ax.patches[0].get_data()
+    ess = everyday.ensemble.summary.ess.min()
+    for ax in everyday.pictures[2].axes:
         for name, point in everyday.fitted.points.items():
             truth = everyday.exact.p1((point - everyday.centre) / everyday.scale)
-            gap = abs(np.cumsum(heights * np.diff(edges)) - truth.cdf(edges[1:])).max()
-            assert (gap < error) == (name == ax.get_title())
+            assert walkthrough.follows(ax.patches[0], truth, ess) == (name == ax.get_title())
 
 
-def test_a_far_point_is_not_trusted(tmp_path):
-    v = run(tmp_path, X, Y, ("\npicker", "\npicker.boxes[5].value = 40"))
+def test_a_far_point_is_not_trusted():
+    v = run(X, Y, {"\npicker": "\npicker.boxes[5].value = 40"})
     A, _, C = re.findall(r"(?m)^- .*", v.texts[-1])
     assert "far from all the data" in C and "trust it" not in C and "far from" not in A
 
 
-def test_no_verdict_from_a_sampler_that_did_not_converge(plain, tmp_path, monkeypatch):
+def test_no_verdict_from_a_sampler_that_did_not_converge(plain, monkeypatch):
     monkeypatch.setattr(tuned, "_FIRST_DRAWS", 16)
     monkeypatch.setattr(tuned, "_MOST_DRAWS", 16)
     with pytest.warns(RuntimeWarning, match="did not converge"):
-        v = run(tmp_path, X, Y)
+        v = run(X, Y)
     assert "No verdict" in v.texts[-1] and "The networks" not in v.texts[-1]
     assert "The networks" in plain.texts[-1]
 
 
-def test_an_old_fit_is_never_shown_as_a_new_choices(tmp_path, monkeypatch):
-    v = run(tmp_path, X, Y)
-    monkeypatch.chdir(tmp_path)
-    v.picker.lists["class 1"].label = "0"
-    assert all("has changed" in result for result in v.shown)
-    v.names["data"] = v.picker.read()  # the reader reruns one cell, and skips the fit
-    open_figures = plt.get_fignums()
-    for source in [source for source in CODE if "fitted." in source and "fitted =" not in source]:
-        with pytest.raises(dataset.NoData, match="has changed"):
-            exec(source, v.names)
-    assert len(v.shown) == 8 and plt.get_fignums() == open_figures
+SWAP = "picker.lists['class 1'].label = '0'; data = picker.read()"  # and the fit is not run again
+
+
+def test_a_new_choice_takes_the_results_off_the_page():
+    last = "fitted.show(fitted.point_table, answer)"
+    v = run(X, Y, {last: f"{last}\n{SWAP}"})
+    assert len(v.texts) == 8 and all("has changed" in text for text in v.texts)
+
+
+@pytest.mark.parametrize("cell", ["rows = {", "ax = fitted.plane()"])
+def test_an_old_fit_is_never_shown_as_a_new_choices(cell):
+    with pytest.raises(dataset.NoData, match="has changed"):
+        run(X, Y, {cell: f"{SWAP}\n{cell}"})
+    assert not plt.get_fignums()
 
 
 @pytest.mark.slow
@@ -163,11 +153,11 @@ def test_an_old_fit_is_never_shown_as_a_new_choices(tmp_path, monkeypatch):
     ],
     ids=["one class", "constant feature", "collinear", "separable", "three points"],
 )
-def test_awkward_data(tmp_path, x, y, said):
+def test_awkward_data(x, y, said):
     choose = "; ".join(
-        f"picker.lists['{name}'].value = '{title}'"
-        for name, title in {"label": "ill", "feature 1": "length", "feature 2": "pay"}.items()
+        f"picker.lists['{name}'].value = 'column {letter}'"
+        for name, letter in {"label": "C", "feature 1": "A", "feature 2": "B"}.items()
     )
-    v = run(tmp_path, x, y, ("\npicker", "\n" + choose))
+    v = run(x, y, {"\npicker": "\n" + choose})
     assert said in v.texts[0] and "nan" not in "".join(v.texts)
     assert (abs(v.ensemble.summary.mean - v.exact.mean) < 4.5 * v.ensemble.summary.mcse).all()
