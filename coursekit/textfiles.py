@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import chardet
@@ -34,9 +34,9 @@ class Table:
     separator: str
     names: list[str]  # empty strings where there is no header
     rows: Rows
-    places: list[int]  # where each column stands in the file, empty columns counted
-    commented: Lines  # the comments that have the shape of a row
-    doubts: list[str]  # what else the file could have meant
+    places: list[int] = field(default_factory=list)  # in the file, where empty columns count too
+    commented: Lines = field(default_factory=dict)  # the comments that have the shape of a row
+    doubts: list[str] = field(default_factory=list)  # what else the file could have meant
     titles: list[str] | None = None  # for messages to someone who does not count columns from 0
 
     def column(self, column: int) -> list[str]:
