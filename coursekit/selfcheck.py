@@ -7,6 +7,7 @@ so it needs only NumPy and Python 3.10, and holds nothing that could be copied a
 import contextlib
 import io
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -25,7 +26,7 @@ _SIGN = "your sampler prefers higher energy: check the sign of the energy differ
 
 class CheckFailed(AssertionError):
     def _render_traceback_(self) -> list[str]:  # IPython shows this, and none of our own code
-        return [f"Not passed: {self}."]
+        return textwrap.wrap(f"Not passed: {self}.", 88)
 
 
 def check_step(metropolis_step: Function) -> None:
@@ -198,7 +199,7 @@ class SelfCheck:
         if name == "samples" and (value is None or value is self._placeholder):
             self._leave_placeholder()
             return
-        _need(value is not None, f"there is no {name} yet: complete and run the cell above")
+        _need(value is not None, f"{name} is not set yet: complete and run the cell above")
         check = {
             "metropolis_step": check_step,
             "run_chain": self._loop,
@@ -360,7 +361,9 @@ def _check_rows(samples: Any, E: Function) -> Array:
     )
     _check_reach(dw)
     _need(E(rows[-1]) < E(rows[0]) + 30, f"{_SIGN}, or it never rejects, or it has another E")
-    _need(not dw.any(axis=1).all(), f"no row repeats the one before, so {_REJECTIONS}")
+    if dw.any(axis=1).all():  # which only a nearly level energy can excuse
+        climbed = np.diff(_energies(E, rows[:_JUDGED])).clip(0, 1).sum()
+        _need(climbed < 20, f"no row repeats the one before, so {_REJECTIONS}")
     return rows
 
 

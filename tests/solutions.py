@@ -90,6 +90,10 @@ RIGHT = {
     "a ratio of Boltzmann factors": step(
         "np.exp(-(E(w + dw) - E(w)))", "np.exp(-E(w + dw)) / np.exp(-E(w))"
     ),
+    "a step in place, on the array's own rows": step(
+        "return w + dw if r < rho else w", "w += dw * (r < rho)\n    return w"
+    )
+    | loop("(E, w, rng)\n", "(E, out[k - 1], rng)\n"),
     "float32 rows": loop("(K, 3))", "(K, 3), np.float32)"),
     "rounded rows": loop("return out", "return out.round(4)"),
     "a list of rows": inline("np.array(rows)", "rows") | mean("w_mean = np.mean(samples, axis=0)"),

@@ -106,9 +106,17 @@ def test_later_checks_name_the_mistake(data):
             check(*arguments)
 
 
+@pytest.mark.slow
 def test_the_step_may_return_a_record_and_the_energy_may_take_one_row_at_a_time(data):
     checks.check_step(metropolis_step)
     E = energy_function(*data)
     samples = metropolis(E, (1, 1, 1), 10_001, seed=0, vectorized=True).samples
     with pytest.raises(AssertionError, match="rejects fewer moves"):
         checks.check_samples(samples, lambda w: 50 * float(np.sum(np.square(w - samples[-1]))))
+
+
+def test_a_chain_need_not_reject_where_the_energy_is_level():
+    walk = metropolis(lambda w: 0.0, (1, 1, 1), 10_001, seed=0).samples
+    checks.check_samples(walk, lambda w: 1e-6 * np.square(w).sum(axis=-1))
+    with pytest.raises(AssertionError, match="no row repeats"):
+        checks.check_samples(walk, lambda w: np.sin(5 * w).sum(axis=-1))
