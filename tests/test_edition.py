@@ -425,7 +425,8 @@ def test_release_with_an_instructors_own_settings(own, tmp_path):
     written = {str(path): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     assert leaks(written, own) == set()
     solved = nbformat.read(solutions / "solved.ipynb", 4)
-    assert (solutions / "solved.ipynb").read_text(encoding="utf-8").count('"Passed:') == 5
+    said = [out.get("text", "") for cell in solved.cells for out in cell.get("outputs", [])]
+    assert sum(text.startswith("Passed:") for text in said) == 5
     rubric = (solutions / "rubric.md").read_text(encoding="utf-8")
     assert "| Student A |" in rubric and "e_question (out of 4)\n\nFull marks" in rubric
     moved = shutil.move(solutions, tmp_path / "elsewhere")
@@ -453,3 +454,13 @@ def test_notebooks_of_version_1_still_release(tmp_path):
     assert sum(made.points.values()) == 20 and 'selfcheck("samples")' in text_of(made.student)
     assert not re.search("metropolis|Step", (folder / "helpers.py").read_text(encoding="utf-8"))
     hand_in(folder, made.solved)
+
+
+@pytest.mark.slow
+def test_the_student_notebook_is_what_nbgrader_itself_would_release(tmp_path):
+    paths = edition.find_source(None)
+    theirs = nbformat.read(edition.build_course(tmp_path, paths) / "assignment.ipynb", 4)
+    ours = edition.load(None, paths[0].parent).student
+    assert [(c.source, c.metadata.nbgrader.checksum) for c in theirs.cells] == [
+        (c.source, c.metadata.nbgrader.checksum) for c in ours.cells
+    ]
