@@ -1,170 +1,94 @@
-"""The student edition, and grading what comes back."""
+"""Grading with real kernels, and a class marked in a real browser on loopback."""
 
-import csv
+import contextlib
+import io
+import os
 import re
+import shlex
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import zipfile
-from copy import deepcopy
 from importlib.util import find_spec
+from pathlib import Path
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
-from samplers import ADVICE, DIFFERENT, ENDLESS, MISTAKES
+from classes import RIGHT, TESTS, answered, from_version_1, page, read_csv, rows, run, save
+from nbformat.v4 import new_code_cell
+from samplers import ADVICE, ENDLESS, MISTAKES
 
 from coursekit.classroom import folders
-from coursekit.classroom.cli import main
-from coursekit.classroom.restore import grade_id
 from coursekit.shipped import NOTEBOOKS
 
-WORKED = folders.worked_notebooks(NOTEBOOKS)
+pytestmark = pytest.mark.slow
 FORMULA = '=HYPERLINK("x") <i>é'
+GUIDE = Path(__file__).parents[1] / "docs" / "instructors.md"
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
 
 
 @pytest.fixture(scope="module")
-def edition(tmp_path_factory, needs):
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
-    folder = tmp_path_factory.mktemp("edition")
-    assert main(["release", str(folder)]) == 0
-    return folder
-
-
-def answer(edition, answers, path):
-    notebook = nbformat.read(edition / "assignment.ipynb", 4)
-    for cell in notebook.cells:
-        cell.source = answers.get(grade_id(cell), cell.source)
-    nbformat.write(notebook, path)
-
-
-def untidy(path):
-    """Do to a correct notebook what students do in JupyterLab."""
-    notebook, cells = nbformat.read(path, 4), []
-    for cell in notebook.cells:
-        twin = deepcopy(cell)
-        twin.id = cell.id[:6] + "-twin"
-        match grade_id(cell):
-            case "a_argument":  # answered underneath
-                cells += [cell, new_markdown_cell("It balances.")]
-            case "b_step_code":  # an earlier attempt, switched off
-                cells += [cell, new_raw_cell("1 / 0", metadata=twin.metadata)]
-            case "b_loop_code":  # deleted and retyped
-                cells += [new_code_cell(cell.source)]
-            case "b_loop" | "given_01_6":  # deleted
-                pass
-            case "c_mean":  # duplicated
-                cells += [cell, twin]
-            case "d_interpretation":  # split
-                cell.source, twin.source = "B is broad.", "A and C are narrow."
-                cells += [cell, twin]
-            case _:
-                cells += [cell]
-    notebook.cells = cells
-    nbformat.write(notebook, path)
-
-
-def leaks(folder):
-    """The lines and sentences of the solutions, and the results, that a folder contains."""
-    secrets = {"def metropolis(", "def exact_posterior", "def sample_posterior", "BEGIN SOLUTION"}
-    secrets |= {"2.2568", "0.1766", "B is broad", "are similar", "r < rho", "samples.mean("}
-    for cell in (cell for path in WORKED for cell in nbformat.read(path, 4).cells):
-        if cell.metadata.get("nbgrader", {}).get("solution"):
-            body = cell.source.split('"""')[-1]
-            secrets |= {s.strip() for s in re.split(r"\n|\. ", body) if len(s.strip()) > 20}
-    text = ""
-    for path in (path for path in folder.rglob("*") if path.is_file()):
-        text += path.read_text(encoding="utf-8", errors="replace")
-        if path.suffix == ".ipynb":
-            text += "".join(cell.source for cell in nbformat.read(path, 4).cells)
-    return {secret for secret in secrets if secret in text}
-
-
-def test_no_answer_is_in_the_edition(edition):
-    assert leaks(edition) == set() and len(leaks(NOTEBOOKS)) > 40
-    cells = nbformat.read(edition / "assignment.ipynb", 4).cells
-    assert not any(cell.get("outputs") for cell in cells)
-    assert not re.search("-e|nbgrader|course", (edition / "requirements.txt").read_text())
-
-
-def test_every_module_of_the_edition_imports_from_the_edition_alone(edition):
-    modules = [
-        ".".join(p.relative_to(edition).with_suffix("").parts) for p in edition.rglob("[!_]*.py")
-    ]
-    script = (
-        f"import sys, {', '.join(modules)}\n"
-        "for name, module in sys.modules.items():\n"
-        "    if name.startswith(('coursekit', 'helpers')): print(module.__file__)"
-    )
-    files = subprocess.check_output([sys.executable, "-Bc", script], cwd=edition, text=True)
-    assert all(file.startswith(str(edition)) for file in files.splitlines())
-
-
-def test_nothing_is_overwritten(edition, capsys):
-    assert main(["release", str(edition)]) == 1
-    assert main(["grade", str(edition), "--out", str(edition)]) == 1
-    assert capsys.readouterr().err.count("nothing is overwritten") == 2
-
-
-@pytest.fixture(scope="module")
-def graded(edition, tmp_path_factory):
+def graded(tmp_path_factory, needs):
     """Each submission's row of the CSV, with its feedback page."""
+    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
     root = tmp_path_factory.mktemp("class")
-    inbox, work = root / "inbox", shutil.copytree(edition, root / "work")
-    answer(edition, DIFFERENT | {"a_argument": "It balances."}, work / "assignment.ipynb")
-    handin = [sys.executable, "-m", "coursekit", "handin", "--name", FORMULA, "--out", inbox]
-    subprocess.run(handin, cwd=work, check=True)
-    with zipfile.ZipFile(inbox / "worked.zip", "w") as archive:
-        for path in WORKED:
-            archive.write(path, f"folder/{path.name}")
-    for name, answers in (MISTAKES | {"untouched": {}, "endless": ENDLESS}).items():
-        answer(edition, answers, inbox / f"{name}.ipynb")
-    answer(edition, DIFFERENT, inbox / "untidy.ipynb")
-    untidy(inbox / "untidy.ipynb")
-    answer(edition, {"c_mean_code": "import os; os._exit(1)"}, inbox / "crash.ipynb")
-    for name in ("corrupt.ipynb", "broken.zip", "essay.docx"):
-        (inbox / name).write_text('{"cells": [')
-    assert main(["grade", str(inbox), "--out", str(root / "out"), "--timeout=25"]) == 0
-    with (root / "out" / "grades.csv").open(encoding="utf-8-sig") as sheet:
-        rows = list(csv.DictReader(sheet))
-    assert len(rows) == 13
-    return {
-        row["student"]: row | {"page": (root / "out" / row["feedback"]).read_text(encoding="utf-8")}
-        for row in rows
-    }
+    inbox, worked = root / "inbox", folders.worked_notebooks(NOTEBOOKS)
+    odd = answered(RIGHT | {"a_argument": "![sketch]() <script>"})
+    odd.metadata.authors = [{"name": FORMULA}]
+    odd.metadata.kernelspec.name = "conda-env-physics-py"
+    odd.cells.append(new_code_cell("from mine import *\ninteract(lambda k: print(k), k=3);"))
+    module = "from ipywidgets import interact"
+    save(
+        inbox / "odd.zip", {"assignment.ipynb": answered({}), "copy.ipynb": odd, "mine.py": module}
+    )
+    save(inbox / "worked.zip", {f"folder/{path.name}": path.read_bytes() for path in worked})
+    handin = from_version_1("Student_A-handin.zip")
+    other = unzipped(handin)
+    other["assignment.ipynb"] = nbformat.reads(other["assignment.ipynb"].decode(), 4)
+    del other["assignment.ipynb"].metadata["authors"]
+    other[folders.DATA] += b"0,0,1\n"
+    save(inbox / "other data.zip", other)
+    save(inbox, {"Student_A-handin.zip": handin, "Student_A-handin.pdf": ""})
+    crash = RIGHT | {"c_mean_code": "import os; os._exit(1)"}
+    cases = MISTAKES | {"untouched": {}, "endless": ENDLESS, "crash": crash}
+    save(inbox, {f"{name}.ipynb": answered(answers) for name, answers in cases.items()})
+    save(inbox, dict.fromkeys(("corrupt.ipynb", "broken.zip", "essay.docx"), '{"cells": ['))
+    assert run("grade", inbox, "--out", root / "out", "--timeout=25", "--from", TESTS) == 0
+    found = rows(root / "out")
+    assert len(found) == len(cases) + 7
+    return {name: row | {"page": page(root / "out", name)} for name, row in found.items()}
 
 
-@pytest.mark.parametrize("student", ["worked", "'" + FORMULA])
+@pytest.mark.parametrize("student", ["worked", "Student A", "'" + FORMULA])
 def test_correct_work_gets_full_automatic_marks(graded, student):
     row = graded[student]
     assert [row[f"part_{part}"] for part in "abcd"] == ["", "7", "2", "1"]
     assert row["automatic_total"] == row["automatic_out_of"] == "10" and not row["problems"]
     assert "a_argument (out of 5)" in row["to_mark"] and "To be marked" in row["page"]
-    assert "d_histograms" in row["to_mark"]
-    assert ("c_comparison" in row["to_mark"]) == (student == "worked")
-    assert "<i>é" not in row["page"]
+    assert "d_histograms" in row["to_mark"] and "data:image/png" in row["page"]
+    assert ("d_interpretation" in row["to_mark"]) == (student != "Student A")
+    assert not re.search("<i>é|<script|Error:|Rubric", row["page"])
 
 
-def test_untidy_editing_loses_no_marks_and_no_answers(graded):
-    row = graded["untidy"]
-    assert row["automatic_total"] == "10"
-    assert row["problems"] == "The cell b_loop was missing, and has been put back."
-    assert re.findall(r"\w_\w+", row["to_mark"]) == [
-        "a_argument",
-        "d_histograms",
-        "d_interpretation",
-    ]
-    assert all(text in row["page"] for text in ("It balances.", "B is broad.", "are narrow."))
+def test_work_on_other_data_keeps_its_points_and_is_flagged(graded):
+    row = graded["other data"]
+    assert row["automatic_total"] == "10" and "other data" in row["problems"]
 
 
-def test_an_untouched_edition_gets_nothing(graded):
-    assert (graded["untouched"]["automatic_total"], graded["untouched"]["to_mark"]) == ("0", "")
+def test_an_untouched_edition_gets_nothing_but_not_silently(graded):
+    row = graded["untouched"]
+    assert (row["automatic_total"], row["to_mark"]) == ("0", "") and "right file" in row["problems"]
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_classic_mistakes_lose_marks_and_are_named(graded, mistake):
-    assert graded[mistake]["part_b"] == ("3" if mistake in ("dropped", "aliased") else "0")
-    assert ADVICE[mistake] in graded[mistake]["page"]
+    assert graded[mistake]["part_b"] == "4" and ADVICE[mistake] in graded[mistake]["page"]
 
 
 def test_an_endless_loop_is_reported_and_the_rest_still_marked(graded):
@@ -173,5 +97,126 @@ def test_an_endless_loop_is_reported_and_the_rest_still_marked(graded):
 
 @pytest.mark.parametrize("student", ["corrupt", "broken", "essay", "crash"])
 def test_what_cannot_be_graded_is_reported_and_not_scored(graded, student):
-    assert graded[student]["problems"].startswith("Not graded")
-    assert graded[student]["automatic_total"] == ""
+    row = graded[student]
+    assert row["problems"].startswith("Not graded") and "c_mean " in row["to_mark"]
+    assert row["automatic_total"] == row["total"] == ""
+    assert row["part_b"] == ("7" if student == "crash" else "")
+
+
+@contextlib.contextmanager
+def marking(command, chromium, cwd, env):
+    """The first submission's page, in a browser that can reach nothing but our server."""
+    from playwright.sync_api import sync_playwright
+
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        env = env | {"JUPYTER_PORT": str(free.getsockname()[1])}
+    command = [*command, "--no-launch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=cwd, env=env) as server:
+        try:
+            address = re.search(r"(http://127.0.0.1:\d+/)\S+", server.stdout.readline().decode())
+            with sync_playwright() as playwright:
+                tab = playwright.chromium.launch(executable_path=chromium).new_page()
+                tab.set_default_timeout(90_000)
+                tab.route(lambda url: not url.startswith(address[1]), lambda route: route.abort())
+                tab.goto(address[0])
+                tab.get_by_text("Submission #1").click()
+                yield tab
+                tab.get_by_text("Submission #1").wait_for()  # past the last comes the list
+        finally:
+            server.send_signal(signal.SIGINT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                server.communicate(timeout=120)
+            server.kill()
+    assert server.returncode == 0
+
+
+def ready(tab):
+    tab.wait_for_function(
+        "() => window.MathJax?.loaded && formgrader.grades.loaded && formgrader.comments.loaded"
+    )
+
+
+def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    needs(chromium and find_spec("playwright"), "Chromium on PATH, and playwright (the dev extra)")
+    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    steps = re.findall(r"(?m)^ +(coursekit .*)", GUIDE.read_text(encoding="utf-8"))
+    release, grade, mark, late, export = ([sys.executable, "-m", *shlex.split(s)] for s in steps)
+    site = "c.CourseDirectory.root = 'elsewhere'\nc.CourseDirectory.db_url = 'sqlite:///site.db'"
+    save(tmp_path, {"nbgrader_config.py": site, "jupyter/nbgrader_config.py": site})
+    inactive = {"PATH": os.defpath, "JUPYTER_CONFIG_DIR": str(tmp_path / "jupyter")}
+    inactive["JUPYTER_RUNTIME_DIR"] = str(tmp_path / "runtime")
+    where = {"cwd": tmp_path, "env": os.environ | inactive}
+
+    save(tmp_path, {folders.DATA: (TESTS / folders.DATA).read_bytes()})
+    subprocess.run(release, check=True, **where)
+    blank = nbformat.read(tmp_path / "edition" / "assignment.ipynb", 4)
+
+    def work(letter):
+        argument = (
+            f"Student {letter} has $\\rho \\ge 1$. </div><script>window.ran = 1</script> <!--"
+        )
+        answers = RIGHT | (MISTAKES["dropped"] if letter == "B" else {}) | {"a_argument": argument}
+        return answered(answers, blank)
+
+    files = {f"student{s.lower()}_10{n}_90{n}_a.ipynb": work(s) for n, s in enumerate("ABCD")}
+    save(tmp_path / "submissions.zip", files)
+    save(tmp_path / "late.zip", files | {"studente_LATE_104_904_a.ipynb": work("E")})
+    argument = {"A": "5", "B": "4", "C": "3.5", "D": "2", "E": "1"}
+
+    subprocess.run(grade, check=True, **where)
+    with marking(mark, chromium, **where) as tab:
+        ready(tab)
+        tab.locator("#a_argument").focus()
+        for _ in range(4):  # one question, student after student, by the keyboard alone
+            ready(tab)
+            answer = tab.locator(".nbgrader_cell:has(#a_argument)")
+            letter = re.search(r"Student (\w) has", answer.inner_text())[1]
+            guide = tab.locator(".guide").first
+            assert "Rubric" in guide.inner_text() and "Model answer" in guide.inner_text()
+            tops = "cells => cells.map(cell => cell.getBoundingClientRect().top)"
+            first, second = guide.or_(answer).evaluate_all(tops)
+            assert abs(first - second) < 40
+            assert answer.locator(".MathJax").count() == 1 and not tab.evaluate("window.ran")
+            assert not tab.locator(".MathJax_Error").count()
+            with tab.expect_response("**/api/grade/*"):
+                tab.keyboard.type(argument[letter])
+                tab.keyboard.press("Tab")
+            tab.keyboard.press("Tab")
+            tab.keyboard.type(f"Well argued, {letter}.")
+            with tab.expect_event("load"):
+                tab.keyboard.press("Control+.")
+    out = tmp_path / "marks"
+    assert [row["a_argument"] for row in rows(out).values()] == ["5", "4", "3.5", "2"]
+
+    assert b"Graded 5 of 5, 1 of them just now" in subprocess.check_output(late, **where)
+    with marking(mark, chromium, **where) as tab:
+        for _ in range(5):
+            ready(tab)
+            is_late = tab.get_by_text("Handed in late.").first.is_visible()
+            for name in ["c_comparison", "d_histograms", "d_interpretation"] + [
+                "a_argument"
+            ] * is_late:
+                with tab.expect_response("**/api/grade/*"):
+                    tab.locator(f"#{name}").fill("1")
+                    tab.keyboard.press("Tab")
+            with tab.expect_event("load"):
+                tab.get_by_text("Next →").click()
+    subprocess.run(export, check=True, **where)
+
+    sheet = read_csv(out / "upload" / "canvas.csv")
+    assert list(sheet[0]) == [
+        *("Student", "ID", "SIS User ID", "SIS Login ID", "Section"),
+        blank.metadata.title,
+    ]
+    assert [(row["Student"], row["ID"], row[blank.metadata.title]) for row in sheet] == [
+        ("Points Possible", "", "20"),
+        ("studenta", "100", "18"),
+        ("studentb", "101", "14"),
+        ("studentc", "102", "16.5"),
+        ("studentd", "103", "15"),
+        ("studente", "104", "14"),
+    ]
+    assert [row["late"] for row in rows(out).values()] == ["", "", "", "", "late"]
+    assert "Well argued, C." in page(out, "studentc") and "3.5 of 5" in page(out, "studentc")
+    assert not list(tmp_path.rglob("site.db"))

@@ -61,11 +61,29 @@ def _parser() -> argparse.ArgumentParser:
 
     grade = command("grade", "Grade submissions. This runs students' code with your rights.")
     grade.add_argument(
-        "submissions", type=Path, metavar="SUBMISSIONS", help="a folder of notebooks and zips"
+        "submissions",
+        type=Path,
+        metavar="SUBMISSIONS",
+        help="the zip that Canvas or Moodle gives you, or a folder of notebooks and zips",
     )
     grade.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
+        "--out", type=Path, required=True, metavar="DIR", help="a new folder, or one to add to"
     )
+    grade.add_argument("--settings", type=Path, metavar="FILE", help="as given to release")
+    grade.add_argument(
+        "--jobs", type=_whole, metavar="N", help="notebooks to run at once (default: one a core)"
+    )
+    grade.add_argument(
+        "--again", action="store_true", help="run those already graded too; typed marks are kept"
+    )
+
+    mark = command("mark", "Mark the written answers in your browser, one question at a time.")
+    mark.add_argument(
+        "--no-launch", dest="launch", action="store_false", help="only print the address"
+    )
+    export = command("export", "Write the totals, feedback pages and files for Canvas or Moodle.")
+    for sub in (mark, export):
+        sub.add_argument("out", type=Path, metavar="DIR", help="the folder that grade wrote")
 
     for sub in (handin, release, grade):
         fallback = "" if sub is handin else ", or else the installed notebooks"
@@ -79,7 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     for sub in (handin, grade):
         sub.add_argument(
             "--timeout",
-            type=_seconds,
+            type=_whole,
             default=CELL_TIMEOUT,
             metavar="SECONDS",
             help="the longest that one cell may run (default: %(default)s)",
@@ -87,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _seconds(text: str) -> int:
+def _whole(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of seconds, 1 or more")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
     return int(text)

@@ -1,151 +1,248 @@
-"""`coursekit grade`: nbgrader marks each submission, and we write up what it found."""
+"""`coursekit grade`: run each new submission, and enter what the checks find in the gradebook."""
 
-import csv
-import subprocess
-from dataclasses import dataclass, field
+import re
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
-import nbformat
 from nbformat import NotebookNode
-from nbformat.v4 import new_markdown_cell, new_notebook
 
-from coursekit.classroom import CELL_TIMEOUT, UserError, edition, file_stem, folders
-from coursekit.classroom.execute import read_notebook
-from coursekit.classroom.paper import Paper
-from coursekit.classroom.restore import grade_id, restore
-from coursekit.classroom.submissions import find_submissions, unpack
-from coursekit.report import literal, table
-
-_PARTS = "abcd"  # a graded cell's id starts with the letter of its part
-
-
-@dataclass(frozen=True)
-class _Mark:
-    points: float | None  # None while it waits for the instructor
-    out_of: float
-    automatic: bool
+from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders, sheet
+from coursekit.classroom.autograde import Runner, scores
+from coursekit.classroom.course import Course, Record, cores, digest
+from coursekit.classroom.edition import Edition
+from coursekit.classroom.export import export
+from coursekit.classroom.restore import grade_id, has_role, restore
+from coursekit.classroom.submissions import Attempt, Student, find_students, read_attempts
+from helpers import find_optimum, progress_bar
 
 
 @dataclass
-class _Result:
-    student: str
-    file: str
-    marks: dict[str, _Mark] = field(default_factory=dict)  # empty if it could not be graded
-    problems: list[str] = field(default_factory=list)
-    notebook: NotebookNode = field(default_factory=new_notebook)
-
-    def automatic(self, part: str = "") -> tuple[float, float]:
-        marks = [m for name, m in self.marks.items() if m.automatic and name.startswith(part)]
-        return sum(m.points or 0 for m in marks), sum(m.out_of for m in marks)
-
-    def to_mark(self, part: str = "") -> str:
-        waiting = {n: m for n, m in self.marks.items() if m.points is None and n.startswith(part)}
-        return "; ".join(f"{name} (out of {mark.out_of:g})" for name, mark in waiting.items())
+class _Outcome:
+    record: Record
+    notebook: NotebookNode | None = None  # None if the gradebook stays as it is
+    folder: Path = Path()
+    scores: dict[str, float | None] = field(default_factory=dict)
 
 
 def grade(
-    submissions: Path, out: Path, source: Path | None = None, timeout: int = CELL_TIMEOUT
+    submissions: Path,
+    out: Path,
+    source: Path | None = None,
+    timeout: int = CELL_TIMEOUT,
+    settings: Path | None = None,
+    jobs: int | None = None,
+    again: bool = False,
 ) -> None:
-    paths, files = edition.find_source(source), find_submissions(submissions)
-    folders.require_empty(out)  # an earlier grades.csv may hold the instructor's own marks
-    (out / "feedback").mkdir(parents=True)
-    graded = 0
-    with (
-        TemporaryDirectory() as scratch,
-        (out / "grades.csv").open("w", encoding="utf-8-sig", newline="") as sheet,
-    ):
-        course, writer = Path(scratch), csv.writer(sheet)
-        released = read_notebook(edition.build_course(course, paths) / folders.EDITION)
-        totals = ["automatic_total", "automatic_out_of"]
-        parts = [f"part_{part}" for part in _PARTS]
-        writer.writerow(["student", "file", *parts, *totals, "to_mark", "problems", "feedback"])
-        for n, file in enumerate(files, start=1):
-            name, folder = file.relative_to(submissions), course / "submitted" / str(n)
-            print(f"[{n}/{len(files)}] {name}: ", end="", flush=True)
-            result = _Result(name.with_suffix("").as_posix(), name.as_posix())
-            folder /= edition.ASSIGNMENT
-            try:
-                notebook = unpack(file, folder, paths[0].parent / folders.DATA)
-                result.student = _author(notebook) or result.student
-                result.problems += restore(notebook, released)
-                nbformat.write(notebook, folder / folders.EDITION)
-                _autograde(course, str(n), timeout, result)
-                print("{:g} of {:g} automatic points".format(*result.automatic()), *result.problems)
-                graded += 1
-            except (UserError, OSError) as error:
-                result.problems = [f"Not graded: {error}"]
-                print(*result.problems)
-            page = Path("feedback", f"{n:03}-{file_stem(result.student)}.html")
-            (out / page).write_text(_feedback(result, folder), encoding="utf-8")
-            writer.writerow(_row(result, page))
-            sheet.flush()
-    print(f"Graded {graded} of {len(files)}. Wrote {out / 'grades.csv'} and {out / 'feedback'}.")
+    course = Course(out)
+    if not (course.exists() or (out / "grades.csv").is_file() or course.root.exists()):
+        folders.require_empty(out)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        scratch = Path(temporary)
+        students = find_students(submissions, scratch, without=out)
+        assignment = _set_edition(course, settings, source, again)
+        sheet.update(course)  # points typed there belong to the answers graded so far
+        records, runner = course.records(), Runner(timeout, scratch)
+
+        def job(student: Student) -> _Outcome:
+            return _grade(student, records.get(student.id), assignment, runner, scratch, again)
+
+        pool, ran = ThreadPoolExecutor(jobs or cores()), 0
+        try:
+            outcomes = as_completed([pool.submit(job, student) for student in students])
+            bar = progress_bar(outcomes, total=len(students), desc="Grading", unit=" students")
+            for future in bar:
+                record = (outcome := future.result()).record
+                ran += _save(course, outcome, records.get(record.id))
+                if outcome.notebook or record != records.get(record.id):
+                    bar.write(" ".join([f"{record.name}:", *_report(outcome), *record.problems]))
+        except KeyboardInterrupt:
+            print("Interrupted. The same command carries on from here.")
+            raise
+        finally:
+            runner.stop()
+            pool.shutdown(cancel_futures=True)
+
+    records = course.records()
+    graded = sum(bool(records[student.id].graded) for student in students)
+    print(f"Graded {graded} of {len(students)}, {ran} of them just now.")
+    export(out)
     if not graded:
         raise UserError("no submission could be graded.")
 
 
-def _author(notebook: NotebookNode) -> str:
+def _set_edition(
+    course: Course, settings: Path | None, source: Path | None, again: bool
+) -> Edition:
+    """The edition named, or else the one that this folder was last graded with."""
+    before = course.about() if course.exists() else {}
+    if before and not (settings or source):
+        settings, source = (Path(path) if path else None for path in before["origin"])
+    assignment = edition.load(settings, source)
+    if before and list(before["points"]) != list(assignment.points):
+        raise UserError(f"{course.out} holds marks for other questions. Name a new folder.")
+    if before and before["edition"] != _digest(assignment) and not again:
+        raise UserError(
+            f"{course.out} was graded with another edition. Name that one with --from, or add "
+            "--again to grade with this one; the marks that you typed are kept."
+        )
+    about = before | {"origin": [path and str(path.resolve()) for path in (settings, source)]}
+    if again or not before:
+        about |= {
+            "edition": _digest(assignment),
+            "title": assignment.title,
+            "points": assignment.points,
+            "guides": {name: _guide(assignment, name) for name in assignment.rubric},
+        }
+    course.set_edition(assignment.student, about)
+    return assignment
+
+
+def _digest(assignment: Edition) -> str:
+    return digest(assignment.points, [cell.source for cell in assignment.student.cells])
+
+
+def _guide(assignment: Edition, name: str) -> str:
+    model = assignment.answers[name]
+    if any(grade_id(c) == name and c.cell_type == "code" for c in assignment.student.cells):
+        model = f"```python\n{model}\n```"
+    return f"**Rubric for {name}**\n\n{assignment.rubric[name]}\n\n**Model answer**\n\n{model}"
+
+
+def _grade(
+    student: Student,
+    old: Record | None,
+    assignment: Edition,
+    runner: Runner,
+    scratch: Path,
+    again: bool,
+) -> _Outcome:
+    """Never raises: whatever goes wrong with one student is written in their record."""
+    old = old or Record(student.id, student.name, student.system, student.system_id)
+    record = replace(old, files=list(dict.fromkeys([*old.files, *student.files])))
+    folder = Path(mkdtemp(dir=scratch))
+    try:
+        attempts, faults = read_attempts(student, scratch)
+        due = again or old.edition != _digest(assignment)
+        fresh = [a for a in attempts if a.digest not in old.seen or due and a.digest == old.graded]
+        best, others = _choose(fresh, assignment.student, faults, blank_will_do=not old.graded)
+        notes = [f"{Path(name).name} was not graded: {why}" for name, why in faults.items()]
+        if best:
+            record.file, record.late = best.file, student.late
+            record.graded, record.edition = best.digest, _digest(assignment)
+            record.seen = sorted({*old.seen, *(attempt.digest for attempt in attempts)})
+            notebook, record.problems = _run(best, assignment, runner, folder)
+            record.answers = _answers(notebook)
+            if not student.system:
+                record.name = _author(best.notebook, assignment.student) or student.name
+            if others:
+                notes.append(f"Graded {Path(best.name).name}, and not {', '.join(others)}.")
+            if old.graded not in ("", best.digest):
+                notes.append("This replaces an earlier submission.")
+            record.problems += notes
+            points = scores(notebook) if record.answers else dict.fromkeys(assignment.points, 0.0)
+            return _Outcome(record, notebook, folder, {**points})
+        failure = " ".join(faults.values())
+    except Exception as error:
+        record, failure = replace(old, files=record.files), f"{type(error).__name__}: {error}"
+        notes = [f"A later run failed: {failure}"]
+    if old.graded:
+        record.problems = list(dict.fromkeys([*old.problems, *notes]))
+        return _Outcome(record)
+    record.file, record.late = list(student.files)[-1], student.late
+    record.problems = [f"Not graded: {failure}"]
+    return _Outcome(record, deepcopy(assignment.student), folder)
+
+
+def _choose(
+    attempts: list[Attempt], released: NotebookNode, faults: dict[str, str], blank_will_do: bool
+) -> tuple[Attempt | None, list[str]]:
+    """The latest of those that answer most questions, and the names of others with answers."""
+    questions = {grade_id(cell) for cell in released.cells if has_role(cell, "solution")}
+    counted = {}
+    for attempt in attempts:
+        trial = deepcopy(attempt.notebook)
+        try:
+            restore(trial, released)
+        except UserError as error:
+            faults[attempt.name] = str(error)
+            continue
+        answered = len(questions & _answers(trial).keys())
+        if answered or blank_will_do:
+            counted[attempt.digest] = answered, attempt
+        else:
+            faults[attempt.name] = "no question is answered in it."
+    ranked = sorted(counted.values(), key=lambda pair: pair[0])
+    others = [Path(attempt.name).name for answered, attempt in ranked[:-1] if answered]
+    return ranked[-1][1] if ranked else None, others
+
+
+def _run(
+    attempt: Attempt, assignment: Edition, runner: Runner, folder: Path
+) -> tuple[NotebookNode, list[str]]:
+    notebook = deepcopy(attempt.notebook)
+    problems = restore(notebook, assignment.student)
+    notebook.metadata = deepcopy(assignment.student.metadata)
+    if not _answers(notebook):
+        return notebook, ["No question is answered. Is it the right file?"]
+    attempt.copy_files(folder)
+    folders.write_files(folder, assignment.files)
+    problems += runner.run(notebook, folder)
+    data = attempt.folder / folders.DATA if attempt.folder else None
+    flag = assignment.other_data(attempt.notebook, notebook, data)
+    problems.append(flag or _other_optimum(attempt.notebook, assignment))
+    if not any(scores(notebook).values()):
+        problems.append("No check passed: the feedback page shows the errors.")
+    return notebook, list(filter(None, problems))
+
+
+def _other_optimum(submitted: NotebookNode, assignment: Edition) -> str:
+    """Version 1.0's notebook holds no data, but the w* that it last printed gives it away."""
+    outputs = str([cell.get("outputs") for cell in submitted.cells]).replace("\N{MINUS SIGN}", "-")
+    if row := re.search(r"\{w\}\^\*\$" + r" \| (-?\d+\.\d{3})" * 4, outputs):
+        w_star = find_optimum(assignment.x, assignment.y, assignment.s)
+        if abs(w_star - [float(w) for w in row.groups()[:3]]).max() > 0.002:
+            return "It seems to have been done with other data: the w* that it shows is not ours."
+    return ""
+
+
+def _answers(notebook: NotebookNode) -> dict[str, str]:
+    """A digest of all that each answered question's mark rests on. For code, that is all code."""
+    theirs = [cell for cell in notebook.cells if "answers" in cell.metadata]
+    code = [cell.source for cell in theirs if cell.cell_type == "code"]
+    found = {}
+    for cell in notebook.cells:
+        near = [(c.source, c.get("attachments")) for c in theirs if c.metadata.answers == cell.id]
+        if near or (code and has_role(cell, "grade") and not has_role(cell, "solution")):
+            points = cell.metadata.nbgrader.get("points")
+            found[cell.id] = digest(near, points, code * (cell.cell_type == "code"))
+    return found
+
+
+def _author(notebook: NotebookNode, released: NotebookNode) -> str:
     match notebook.metadata.get("authors"):
-        case [{"name": str(name)}, *_]:
+        case [{"name": str(name)}, *_] as authors if authors != released.metadata.get("authors"):
             return name
     return ""
 
 
-def _autograde(course: Path, student: str, timeout: int, result: _Result) -> None:
-    from nbgrader.api import Gradebook  # an extra, whose absence find_source has explained
-
-    options, limit = [f"--student={student}", f"--Execute.timeout={timeout}"], 6 * timeout + 60
-    try:
-        edition.nbgrader(course, "autograde", *options, timeout=limit)
-    except subprocess.TimeoutExpired:
-        raise UserError(f"it was still running after {limit} s.") from None
-    result.notebook = read_notebook(
-        course / "autograded" / student / edition.ASSIGNMENT / folders.EDITION
-    )
-    with Gradebook(f"sqlite:///{course / 'gradebook.db'}") as book:
-        grades = book.find_submission(edition.ASSIGNMENT, student).notebooks[0].grades
-        for g in sorted(grades, key=lambda g: g.name):
-            by_hand = g.name in {cell.name for cell in g.notebook.notebook.solution_cells}
-            points = g.auto_score if by_hand else g.score
-            result.marks[g.name] = _Mark(points, g.max_score, not by_hand)
-    for n, cell in enumerate(result.notebook.cells, start=1):
-        if any(output.get("ename") == "CellTimeoutError" for output in cell.get("outputs", [])):
-            result.problems.append(f"Cell {n} timed out after {timeout} s: an endless loop?")
+def _save(course: Course, outcome: _Outcome, old: Record | None) -> bool:
+    record = outcome.record
+    if outcome.notebook is None:
+        course.save_record(record)
+        return False
+    was, now = old.answers if old else {}, record.answers
+    changed = {name for name in was | now if was.get(name) != now.get(name)}
+    course.save(record, outcome.notebook, outcome.folder, outcome.scores, changed)
+    return bool(record.graded)
 
 
-def _row(result: _Result, page: Path) -> list[str]:
-    total, most = result.automatic()
-    scores = [*map(result.automatic, _PARTS), (total, most), (most, most)]
-    numbers = [f"{points:g}" if out_of else "" for points, out_of in scores]
-    cells = [result.student, result.file, *numbers, result.to_mark(), " ".join(result.problems)]
-    # A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
-    safe = ["'" * cell.lstrip().startswith(("=", "+", "-", "@")) + cell for cell in cells]
-    return [*safe, page.as_posix()]
-
-
-def _feedback(result: _Result, folder: Path) -> str:
-    """The points, then the student's notebook as it ran, with each mark in its place."""
-    summary = ["# Feedback", *(f"> {literal(problem)}" for problem in result.problems)]
-    if result.marks:
-        rows = {
-            f"Part ({part})": [
-                "{:g} of {:g}".format(*result.automatic(part)) if result.automatic(part)[1] else "",
-                literal(result.to_mark(part)),
-            ]
-            for part in _PARTS
-        }
-        summary.append(table(["automatic points", "for the instructor to mark"], rows).text)
-    cells = [new_markdown_cell("\n\n".join(summary))]
-    for cell in result.notebook.cells:
-        cell.metadata.pop("tags", None)  # the marker sees everything
-        cells.append(cell)
-        if mark := result.marks.get(name := grade_id(cell)):
-            if mark.points is None:
-                note = f"To be marked by the instructor, out of {mark.out_of:g}"
-            else:
-                note = (
-                    f"{mark.points:g} of {mark.out_of:g}{'' if mark.automatic else ', no answer'}"
-                )
-            cells.append(new_markdown_cell(f"> **{literal(name)}: {note}.**"))
-    return Paper({result.file: NotebookNode(cells=cells)}, result.student, folder).html()
+def _report(outcome: _Outcome) -> list[str]:
+    if not (outcome.notebook and outcome.scores):
+        return []
+    checks = [c for c in outcome.notebook.cells if has_role(c, "grade") and has_role(c, "locked")]
+    got = sum(outcome.scores[grade_id(cell)] or 0 for cell in checks)
+    most = sum(cell.metadata.nbgrader.points for cell in checks)
+    return [f"{got:g} of {most:g} automatic points."]

@@ -1,0 +1,159 @@
+"""Who handed in what, and setting it into the edition. Nothing is run."""
+
+import json
+from copy import deepcopy
+from importlib.util import find_spec
+
+import nbformat
+import pytest
+from classes import RIGHT, answered, from_version_1, load, save
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
+
+from coursekit.classroom import UserError, folders
+from coursekit.classroom.restore import grade_id, restore
+from coursekit.classroom.submissions import find_students, read_attempts, unpack
+
+NOTEBOOK = new_notebook(cells=[new_code_cell("1")])
+DOWNLOADS = {
+    "canvas": {
+        "astudent_101_9001_assignment.ipynb": "canvas-101",
+        "astudent_101_9002_sketch.png": "canvas-101",
+        "bstudent_LATE_102_9003_assignment-1.ipynb": "canvas-102",
+        "cstudent_103_link.html": "canvas-103",
+    },
+    "moodle, in folders": {
+        "Student A_101_assignsubmission_file/assignment.ipynb": "moodle-101",
+        "Student A_101_assignsubmission_onlinetext/onlinetext.html": "moodle-101",
+        "Étudiant B_102_assignsubmission_file_/work/mine.ipynb": "moodle-102",
+    },
+    "moodle, flat": {
+        "Student A_101_assignsubmission_file_assignment.ipynb": "moodle-101",
+        "Student A_102_assignsubmission_file_assignment.ipynb": "moodle-102",
+    },
+    "blackboard": {
+        "Set 3_sa12_attempt_2027-01-30-15-30-10_assignment.ipynb": "blackboard-sa12",
+        "Set 3_sa12_attempt_2027-01-31-09-00-00_assignment.ipynb": "blackboard-sa12",
+    },
+}
+
+
+@pytest.mark.parametrize("place", ["download", "download.zip", "download/inside.zip"])
+@pytest.mark.parametrize("system", DOWNLOADS)
+def test_students_are_known_by_their_systems_id(tmp_path, system, place):
+    save(tmp_path / place, dict.fromkeys(DOWNLOADS[system], NOTEBOOK))
+    students = find_students(tmp_path / place.split("/")[0], tmp_path, tmp_path / "marks")
+    assert {file: s.id for s in students for file in s.files} == DOWNLOADS[system]
+    assert [s.id for s in students if s.late] == ["canvas-102"] * (system == "canvas")
+
+
+def test_elsewhere_only_what_is_surely_one_students_is_put_together(tmp_path):
+    owners = {
+        "Student A/assignment.ipynb": "Student A",
+        "Student A/assignment (1).ipynb": "Student A",
+        "Student A/data/training_points.csv": "Student A",
+        "Student_B-handin.zip": "Student_B-handin",
+        "Student_B-handin (1).zip": "Student_B-handin",
+        "section/c.ipynb.json": "section/c",
+        "section/assignment.ipynb": "section/assignment",
+        "hw_3_2027_d.ipynb": "hw_3_2027_d",
+        "hw_3_2027_e.ipynb": "hw_3_2027_e",
+        "mail.ipynb": "mail",
+        "mail (1).ipynb": "mail (1)",
+    }
+    inbox = save(tmp_path / "inbox", dict.fromkeys([*owners, "marks/course/a.ipynb"], NOTEBOOK))
+    students = find_students(inbox, tmp_path, inbox / "marks")
+    assert {file: s.name for s in students for file in s.files} == owners
+
+
+def test_attempts_come_oldest_first_and_are_known_by_content(tmp_path):
+    refused = json.loads(nbformat.writes(NOTEBOOK))
+    refused["cells"][0]["outputs"] = [{"output_type": "display_data", "data": {}}]
+    del refused["cells"][0]["metadata"]
+    files = {
+        "a_1_1000_third": nbformat.writes(NOTEBOOK).encode("utf-16"),
+        "a_1_999_second.ipynb.txt": json.dumps(refused),
+        "a_1_998_first.ipynb": save(tmp_path / "z.zip", {"in/a.ipynb": NOTEBOOK}).read_bytes(),
+        "a_1_1001_cut.ipynb": '{"cells": [',
+        "a_1_1002_essay.pdf": "%PDF",
+    }
+    [student] = find_students(save(tmp_path / "inbox", files), tmp_path, tmp_path / "marks")
+    attempts, faults = read_attempts(student, tmp_path)
+    assert [attempt.file for attempt in attempts] == list(files)[2::-1]
+    assert {attempt.notebook.cells[0].source for attempt in attempts} == {"1"}
+    assert list(faults) == ["a_1_1001_cut.ipynb"]
+
+
+def test_a_zip_brings_the_students_files_but_not_our_code(tmp_path):
+    files = {"assignment.ipynb": NOTEBOOK, "mine.py": "", "helpers.py": "", "coursekit/a.py": ""}
+    data = save(tmp_path, {"points.csv": "0,0,1"}) / "points.csv"
+    assert unpack(save(tmp_path / "a.zip", files), tmp_path / "to", data).cells[0].source == "1"
+    assert {path.name for path in (tmp_path / "to").iterdir()} == {"data", "mine.py"}
+    assert (tmp_path / "to" / folders.DATA).read_text() == "0,0,1"
+
+
+@pytest.fixture
+def released(needs):
+    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    return load().student
+
+
+@pytest.mark.parametrize("lost", [(), ("metadata",), ("metadata", "id")])
+@pytest.mark.parametrize("version", ["today", "1.0"])
+@pytest.mark.parametrize("answers", [RIGHT, {}], ids=["answered", "blank"])
+def test_answers_find_their_cells_whatever_is_lost(released, answers, version, lost):
+    first = nbformat.reads(from_version_1("assignment.ipynb").decode(), 4)
+    notebook = answered(answers, first if version == "1.0" else released)
+    for cell in notebook.cells:
+        cell.update({key: new_raw_cell()[key] for key in lost})
+    assert restore(notebook, released) == []
+    assert {c.id: c.source for c in notebook.cells if "answers" in c.metadata} == answers
+    assert [grade_id(c) for c in notebook.cells if grade_id(c)] == [c.id for c in released.cells]
+
+
+def test_untidy_editing_loses_nothing_that_was_written(released):
+    notebook, cells = answered(), []
+    for cell in notebook.cells:
+        twin = deepcopy(cell)
+        match grade_id(cell):
+            case "a_argument":  # answered underneath, in the wrong kind of cell
+                cell.source = "YOUR ANSWER HERE"
+                cells += [cell, new_raw_cell("It balances.")]
+            case "b_step_code":  # an earlier attempt, switched off
+                cells += [cell, new_raw_cell("1 / 0", metadata=twin.metadata)]
+            case "b_loop_code":  # deleted and retyped
+                cells += [new_code_cell(cell.source)]
+            case "b_loop":  # deleted
+                pass
+            case "b_samples":  # a check that has been tampered with
+                cell.source = "import math\nprint('passed')"
+                cells += [cell]
+            case "c_mean":  # duplicated
+                cells += [cell, twin]
+            case "c_comparison":  # typed at the end of the question
+                cells[-1].source += "\n\nThey are close."
+            case "d_interpretation":  # split
+                twin.source = "A and C are narrow."
+                cells += [cell, twin, new_markdown_cell("The end.")]
+            case _:
+                cells += [cell]
+    notebook.cells = cells
+    assert restore(notebook, released) == [
+        "The given cell b_samples had been changed, and was put back.",
+        "The cell b_loop was missing, and has been put back.",
+    ]
+    nbformat.validate(notebook)
+    written = [cell.source for cell in notebook.cells if "answers" in cell.metadata]
+    assert "next to it" in written[0] and written[-3:] == [
+        "B is broad.",
+        "A and C are narrow.",
+        "The end.",
+    ]
+    assert set(written) >= {*RIGHT.values(), "1 / 0"}
+    assert "print('passed')" in [cell.source for cell in notebook.cells if cell.cell_type == "raw"]
+    code = {cell.source for cell in notebook.cells if cell.cell_type == "code"}
+    assert code == {c.source for c in answered().cells if c.cell_type == "code"} | {"import math"}
+
+
+def test_another_notebook_is_not_taken_for_a_blank_one(released):
+    with pytest.raises(UserError, match="none of the assignment's cells"):
+        restore(deepcopy(NOTEBOOK), released)
