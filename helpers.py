@@ -56,12 +56,15 @@ def gradient(w: Array, x: Array, y: Array, s: float) -> Array:
 
 
 def find_optimum(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Array:
-    """w*, the one minimum of the loss, by Newton's method: dw = -H^-1 dE/dw, until it is tiny."""
+    """w*, the one minimum of the loss, by Newton's method: dw = -H^-1 dE/dw, until it is tiny.
+
+    H is the matrix of E's second derivatives. Its inverse comes as L @ L.T, to keep more digits.
+    """
     x, y = check.data(x, y, s)
     w = np.zeros(3)
     for _ in range(300):
-        L = laplace_axes(w, x, s)  # L @ L.T is H^-1, where H holds the second derivatives of E
-        slope = L.T @ gradient(w, x, y, s)  # its length is the way still to go, in posterior sds
+        L = laplace_axes(w, x, s)
+        slope = L.T @ gradient(w, x, y, s)  # |slope|^2 / 2 is about how far E can still fall
         if check.arrived(slope, w, s):
             break
         dw = -L @ slope

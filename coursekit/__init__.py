@@ -1,8 +1,8 @@
 """What checks and surrounds the assignment.
 
 posterior   exact (on a grid), tuned (a sampler), chains (diagnostics), ising (the lattice)
-data        datafiles and textfiles (reading), scaling, shipped
-display     figures and *_figures, explorers, widgets, report (text and tables)
+data        datafiles, textfiles and columns (reading), dataset (notebook 08's), scaling, shipped
+display     figures and *_figures, explorers, picker, uploads, widgets, report (text and tables)
 checks      checks (of a student's code), verdicts (on a run's results)
 classroom   the coursekit command
 """

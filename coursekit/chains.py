@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from arviz_stats.base import array_stats
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from coursekit.exact import ExactPosterior
 from helpers import Array
@@ -28,8 +28,13 @@ class Summary:
         return self.sd / np.sqrt(self.ess)
 
     @property
+    def short(self) -> NDArray[np.bool_]:
+        """For each quantity, whether the chain is too short to give it an error bar."""
+        return ~((self.ess >= LEAST_ESS) & (self.rhat < 1.05))
+
+    @property
     def too_short(self) -> bool:
-        return not (self.ess.min() >= LEAST_ESS and self.rhat.max() < 1.05)
+        return bool(self.short.any())
 
 
 def thin(samples: Array, n: int) -> Array:

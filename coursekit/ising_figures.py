@@ -39,7 +39,7 @@ def against_theory(
             rows = [
                 (T, summary.mean[i], 0 if short else 2 * summary.mcse[i])
                 for T, summary in summaries.items()
-                if summary.too_short == short
+                if summary.short[i] == short
             ]
             T, mean, error = np.reshape(rows, (-1, 3)).T
             ax.errorbar(T, mean, error, fmt="o", ms=4, color=BLUE, mfc=face, label=label)

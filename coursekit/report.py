@@ -51,7 +51,12 @@ def roughly(value: float) -> str:
 
 def literal(text: str) -> str:
     """Someone else's text, made safe to put in Markdown: it shows as typed."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+
+    def escaped(mark: re.Match[str]) -> str:
+        # MathJax reads the page after Markdown has, but finds no maths across an element's edge.
+        return f"<span>&#{ord(mark[0])};</span>" if mark[0] in "$\\" else "\\" + mark[0]
+
+    return re.sub(r"[!-/:-@\[-`{-~]", escaped, " ".join(text.split()))
 
 
 def _number(value: object, form: str) -> str:

@@ -107,15 +107,17 @@ def trust(
     lines = []
     for name, p in predictions.items():
         (low, high), mean = np.quantile(p, [0.025, 0.975]), p.mean()
+        shape = "broad" if high - low > 0.2 else "narrow"
         if min(mean, 1 - mean) <= 0.05:
             advice = f"The networks agree on class {mean:.0f}{', so trust it' * (name not in far)}."
+        elif low <= 0.5 <= high and shape == "narrow":
+            advice = "The networks agree that it is a toss-up, so do not trust either class."
         elif low <= 0.5 <= high:
             advice = "The networks disagree on the class, so do not trust it."
         else:
             advice = f"The networks favour class {mean:.0f}, but it is no certainty."
         if name in far:
             advice += " **It is far from all the data**, so this rests on the model, untested."
-        shape = "broad" if high - low > 0.2 else "narrow"
         lines.append(
             f"- **{literal(name)} is {shape}**: 95% of the networks give $p_1$ between "
             f"{low:.3f} and {high:.3f}, and the mean is {mean:.3f}. {advice}"

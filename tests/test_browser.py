@@ -1,10 +1,12 @@
 import shutil
 
+import nbformat
 import pytest
 from browser import command, lab, scroll_to
 from conftest import TRAINING_POINTS
 
 from coursekit.classroom.start import start
+from coursekit.report import literal
 
 PICTURE = "() => document.querySelector('img.widget-image')?.src"
 
@@ -39,3 +41,14 @@ def test_an_explorer_moves_and_is_a_picture_the_next_day(tmp_path, chromium, num
         assert not error.is_visible() and still.is_visible()
         assert still.evaluate("image => image.naturalWidth") > 500
         page.screenshot(path=tmp_path / "reopened.png")
+
+
+@pytest.mark.slow
+def test_a_users_text_shows_as_typed(tmp_path, chromium):
+    typed = r"*a* from $5 to $6, \(b\) <i>c</i> `d` [e](f) \begin{g}h\end{g} &amp;"
+    cell = nbformat.v4.new_markdown_cell(f"{literal(typed)}\n\n$x$")
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "a.ipynb")
+    with lab(tmp_path, "a.ipynb", chromium) as page:
+        page.locator("mjx-container").first.wait_for()  # the control, $x$, has been typeset
+        assert page.locator(".jp-MarkdownOutput p").first.inner_text() == typed

@@ -212,7 +212,11 @@ def test_tumours():
     assert by_mean[57] < by_spread[57] and 1 < by_mean[-1] < by_mean[0] / 2
     for n in (57, 85):  # a fifth of the cases, and three tenths
         assert np.mean(v.by_mean[:, n] < v.by_spread[:, n]) > 0.5
-    assert v.by_mean[:, 57].mean() < v.by_mean[:, 0].mean() / 2
+    for rule in (v.by_mean, v.by_best):
+        assert rule[:, 57].mean() < rule[:, 0].mean() / 2
+    assert (
+        abs((v.by_best - v.by_mean)[:, 57].mean()) < 0.5 < (v.by_spread - v.by_mean)[:, 57].mean()
+    )
     few, many = (curve.get_ydata().mean() for curve in spreads.lines)
     moved = [row[1] for row in v.rows.values()]
     assert moved == sorted(moved) and few > 2 * many

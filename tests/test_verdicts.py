@@ -109,8 +109,8 @@ def test_similarity_depends_on_the_gap():
 @pytest.mark.parametrize(
     "low, high, words",
     [
-        (0.1, 0.9, ["broad", "do not trust"]),
-        (0.48, 0.52, ["narrow", "do not trust"]),
+        (0.1, 0.9, ["broad", "disagree", "do not trust"]),
+        (0.48, 0.52, ["narrow", "toss-up", "do not trust"]),
         (0.6, 0.7, ["narrow", "favour class 1"]),
         (0.0, 0.02, ["narrow", "agree on class 0"]),
     ],
