@@ -158,6 +158,7 @@ def test_many_interacts_do_not_hang(tmp_path):
         ({}, "neither assignment.ipynb nor"),
         ({"assignment.ipynb": "{"}, "not a readable notebook"),
         ({"assignment.ipynb": "[]"}, "not a readable notebook"),
+        ({"assignment.ipynb": '{"nbformat": 4.0, "cells": []}'}, "not a readable notebook"),
         ({"01_network_and_loss.ipynb": ""}, "lacks 02_"),
     ],
 )

@@ -28,7 +28,7 @@ _INLINE_PLOTS = (
 
 
 class _OutputWidget(OutputWidget):
-    """nbclient's, but it does not send the outputs back to a busy kernel, which can hang it."""
+    """nbclient's, but it sends nothing back to the kernel, which is busy with the cell."""
 
     def sync_state(self) -> None:
         pass
@@ -38,7 +38,7 @@ def read_notebook(path: Path) -> NotebookNode:
     try:
         notebook = nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
         nbformat.validate(notebook, relax_add_props=True)
-    except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:
+    except Exception as error:  # nbformat raises many kinds, even AssertionError
         raise UserError(f"{path.name} is not a readable notebook: {error!s:.80}") from None
     return notebook
 
