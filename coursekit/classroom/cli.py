@@ -86,7 +86,9 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("out", type=Path, metavar="DIR", help="the folder that grade wrote")
 
     for sub in (handin, release, grade):
-        fallback = "" if sub is handin else ", or else the installed notebooks"
+        fallback = (
+            "; one notebook may be named" if sub is handin else ", or else the installed notebooks"
+        )
         sub.add_argument(
             "--from",
             dest="source",
