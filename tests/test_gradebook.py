@@ -222,13 +222,14 @@ def test_an_added_part_has_columns_and_the_settings_are_remembered(tmp_path):
 def test_marks_typed_into_version_1s_folder_are_kept(tmp_path):
     old = {"grades.csv": from_version_1("grades.csv"), "feedback/001-Student_A.html": "old page"}
     out = save(tmp_path / "marks", old)
-    type_in(out, "Student A", part_a="4", part_c="3.5", D_histograms="2", Remark="neat")
+    type_in(out, "Student A", part_a="4", part_c="3.5", Remark="neat", ID="7")
+    type_in(out, "Student A", **{"D histograms": "2"})
     handin = {"Student_A-handin.zip": from_version_1("Student_A-handin.zip")}
     for files in ({"other.ipynb": answered()}, handin):  # the row waits for its submission
         assert run("grade", save(tmp_path / "inbox", files), "--out", out) == 0
     row = rows(out)["Student A"]
-    kept = ("a_argument", "d_histograms", "kept_part_c", "Remark")
-    assert [row[column] for column in kept] == ["4", "2", "3.5", "neat"]
+    kept = ("a_argument", "d_histograms", "kept_part_c", "Remark", "kept_id")
+    assert [row[column] for column in kept] == ["4", "2", "3.5", "neat", "7"]
     assert len(read_csv(out / "grades.csv")) == 2 and not (out / "upload").exists()
     assert (out / "feedback/001-Student_A.html").read_text() == "old page"
     type_in(out, "Student A", c_comparison="1.5")

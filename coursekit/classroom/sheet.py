@@ -7,6 +7,7 @@ the gradebook, added rows and columns are carried along, and the rest moves to a
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -17,8 +18,8 @@ from coursekit.classroom import UserError
 from coursekit.classroom.course import Course, Result, write_whole
 
 Row = dict[str, str]
-_LABELS = ("student", "file", "feedback", "id")
-_WORDS = ("to_mark", "problems", "late")
+_LABELS = ("student", "file", "feedback")
+_WORDS = ("to_mark", "problems", "late", "id")
 
 
 def update(course: Course) -> dict[str, Row]:
@@ -160,9 +161,10 @@ def _read(path: Path, ours: set[str]) -> list[Row]:
 
 
 def _names(header: list[str], ours: set[str]) -> list[str]:
-    """Our columns in any letter case, and a name of its own for every other."""
+    """Our columns however they are spelt, and a name of its own for every other."""
     names: list[str] = []
-    for n, name in enumerate((h.lower() if h.lower() in ours else h for h in header), start=1):
+    for n, typed in enumerate(header, start=1):
+        name = plain if (plain := re.sub(r"\W+", "_", typed.lower())) in ours else typed
         names.append(name if name and name not in names else f"column_{n}_{name}".rstrip("_"))
     return names
 
