@@ -301,6 +301,11 @@ class SelfCheck:
         print("Passed, for its own part: the chain is wrong, but so is the sampler that made it.")
 
     def _leave_placeholder(self) -> None:
+        for name, value in reversed(list(self._notebook.items())):
+            rows = isinstance(value, np.ndarray) and value.shape[1:] == (3,)
+            if rows and len(value) > 10**4 and not name.startswith("_"):
+                self._notebook["samples"] = value  # so that (c) and (d) are judged against it
+                raise CheckFailed(f"your chain seems to be called {name}: call it samples")
         returned_none = self._notebook.get("samples", 0) is None
         self._notebook["samples"] = self._placeholder
         notice = (

@@ -202,6 +202,13 @@ WRONG = {
         "b_step b_samples",
         "rgn",
     ),
+    "the chain under another name": (
+        {"b_samples_code": chain()["b_samples_code"].replace("samples", "rows")}
+        | mean("w_mean = rows.mean(axis=0)")
+        | predict("p1(point, rows)"),
+        "b_samples",
+        "called rows",
+    ),
     # Two mistakes are charged twice.
     "a step and a loop that do nothing": (
         step("w + dw if r < rho else w", "w") | loop("metropolis_step(E, w, rng)", "w"),

@@ -149,12 +149,14 @@ def test_the_settings_reach_the_paper_the_code_and_the_points(own):
     assert own.student.metadata.title == own.title == "Physics *7*: <b>MCMC</b> {{n}}"
     assert r"# Physics \*7\*\: \<b\>MCMC\<\/b\> \{\{n\}\}" in text
     assert own.points == {
-        **{"a_argument": 3, "b_step": 4.5, "b_loop": 4, "b_samples": 1.5, "c_mean": 2},
+        **{"a_argument": 3, "b_step": 4.29, "b_loop": 4.29, "b_samples": 1.42, "c_mean": 2},
         **{"c_comparison": 2, "d_predictions": 1, "d_histograms": 0.5, "d_interpretation": 1},
         "e_question": 4,
     }
     for shown in ("23.5 points in all", "sampler (10 points)", "$s = 2$", "120 points", r"$\beta"):
         assert shown in text
+    assert "| 60 | 90000 |" in text  # a test point as the instructor typed it
+    assert names["energy_function"](own.x, own.y)(np.ones(3)) == names["E"](np.ones(3))  # s is 2
     assert text.index("Part (e)") < text.index("Handing in")
     raw = write_people(own.data)
     standardised = (np.array([*raw, (60, 90_000)]) - raw.mean(axis=0)) / raw.std(axis=0)
@@ -167,7 +169,7 @@ def test_the_settings_reach_the_paper_the_code_and_the_points(own):
     "points, shares",
     [
         ("b = 14", [6, 6, 2]),
-        ("b = 1", [0.45, 0.4, 0.15]),
+        ("b = 1", [0.43, 0.43, 0.14]),
         ("b = 0", [0, 0, 0]),
         ("B = 6\nb_step = 2", [2, 3, 1]),
     ],

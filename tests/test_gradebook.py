@@ -134,6 +134,14 @@ def test_what_cannot_be_counted_is_kept_and_holds_the_upload_back(out, capsys, c
     assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18.5"}
 
 
+def test_an_emptied_mark_comes_back_and_says_so(out, capsys):
+    type_in(out, "Student A", **BY_HAND)
+    run("export", out)
+    type_in(out, "Student A", a_argument="")
+    assert run("export", out) == 0 and rows(out)["Student A"]["a_argument"] == "4.5"
+    assert capsys.readouterr().out.count("keeps") == 1
+
+
 def test_neither_of_two_marks_for_one_answer_is_lost(out):
     type_in(out, "Student A", a_argument="3")
     Course(out).enter("moodle-1", "a_argument", 4)

@@ -149,9 +149,30 @@ def test_untidy_editing_loses_nothing_that_was_written(released):
         "The end.",
     ]
     assert set(written) >= {*RIGHT.values(), "1 / 0"}
-    assert "print('passed')" in [cell.source for cell in notebook.cells if cell.cell_type == "raw"]
+    assert any(c.source.endswith("not run\nprint('passed')") for c in notebook.cells)
     code = {cell.source for cell in notebook.cells if cell.cell_type == "code"}
     assert code == {c.source for c in answered().cells if c.cell_type == "code"} | {"import math"}
+
+
+@pytest.mark.parametrize(
+    "line, runs",
+    [
+        ("rng = np.random.default_rng(7)", True),
+        ("def half(w):\n    return w / 2", True),
+        ("import math  # for exp (scalar)", True),
+        ("from math import (\n    exp,\n    log,\n)", True),
+        ("s = 2.0", False),
+        ("def p1(x, w):\n    return 0.5", False),
+    ],
+)
+def test_an_addition_to_a_given_cell_runs_unless_it_changes_the_problem(released, line, runs):
+    notebook = answered()
+    next(cell for cell in notebook.cells if cell.id == "given_optimum").source += f"\n{line}"
+    assert bool(restore(notebook, released)) != runs
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    before = code[: [cell.id for cell in code].index("b_step_code")]
+    assert any(line.partition("  #")[0] in cell.source for cell in before) == runs
+    assert {c.id: c.source for c in notebook.cells if "answers" in c.metadata} == RIGHT
 
 
 def test_another_notebook_is_not_taken_for_a_blank_one(released):

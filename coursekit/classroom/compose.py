@@ -56,6 +56,9 @@ def compose(
     for cell in prose:
         cell.source = fill(cell.source, values)
     _set_constants(next((c for c in cells if grade_id(c) == "given_setup"), None), problem)
+    for cell in cells:
+        if grade_id(cell) == "given_loss":  # or energy_function(x, y) would be another problem's
+            cell.source = cell.source.replace("s=1.0)", f"s={problem.s!r})")
     rubric = {name: fill(text, values) for name, text in rubric.items()}
     rubric |= {
         grade_id(cell): q.rubric for cell, q in zip(extra[1::2], settings.questions, strict=True)
@@ -85,10 +88,12 @@ def _apportion(notebook: NotebookNode, settings: Settings) -> None:
                 f"its answers' own points come to {total - left:g}. Change or delete this line."
             )
             raise settings.fault(f"points.{key}", remedy)
-        shares = np.cumsum([0, *(roles[name].points or 1e-9 for name in free)])
-        unit = 0.5 if left >= len(free) + 1 else 0.05
-        edges = [*(np.round(shares[:-1] / shares[-1:] * left / unit) * unit).clip(max=left), left]
-        for name, share in zip(free, np.diff(edges), strict=True):
+        weights = np.array([roles[name].points or 1e-9 for name in free])
+        shares = np.round(left * weights / weights.sum(), 2)
+        if free:  # the rounding's remainder goes to an answer whose weight is its own, if any is
+            alike = (weights == weights[:, None]).sum(axis=1)
+            shares[np.lexsort((-weights, alike))[0]] += left - shares.sum()
+        for name, share in zip(free, shares, strict=True):
             roles[name].points = round(float(share), 9)
 
 
@@ -96,7 +101,14 @@ def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> d
     totals: dict[str, float] = {}
     for name, worth in points.items():
         totals[name.split("_")[0]] = totals.get(name.split("_")[0], 0) + worth
+    places: dict[str, tuple[float, ...]]
     places = {literal(name): point for name, point in problem.test_points.items()}
+    columns = ["$x_1$", "$x_2$"]
+    if settings.standardise:
+        columns += ["$x_1$ before scaling", "$x_2$ before scaling"]
+        places = {
+            literal(n): (*p, *settings.test_points[n]) for n, p in problem.test_points.items()
+        }
     return {
         **{name: _worth(worth) for name, worth in (totals | points).items()},
         "total": _worth(sum(points.values())),
@@ -106,7 +118,7 @@ def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> d
         "s": f"{problem.s:g}",
         "units": " Each feature has been scaled to have mean 0 and standard deviation 1."
         * settings.standardise,
-        "test_points": table(["$x_1$", "$x_2$"], places, "g").text,
+        "test_points": table(columns, places, "g").text,
         "K": f"{_advised_length(problem):,}",
         **problem.exact_results,
         "chains": str(CHAINS),

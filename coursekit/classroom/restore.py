@@ -4,6 +4,7 @@ Students duplicate, split, delete and retype cells, editors drop their metadata,
 earlier edition. What comes out has each of the edition's cells once, and all that they wrote.
 """
 
+import ast
 import json
 import re
 from collections import defaultdict
@@ -17,7 +18,6 @@ from coursekit.classroom import UserError
 from coursekit.classroom.folders import TEMPLATES
 
 _LOOK_NEARBY = "This cell was left untouched. The answer may be in a cell next to it."
-_IMPORT = re.compile(r"(import|from \S+ import) [^(\\]+")
 # The cells of version 1.0's edition, by which its notebooks are known without their metadata.
 _FIRST_EDITION = json.loads((TEMPLATES / "first_edition.json").read_text(encoding="utf-8"))
 
@@ -42,8 +42,8 @@ class _Slot:
 
     @property
     def written(self) -> list[NotebookNode]:
-        """Without the changes to given code, which are only shown."""
-        return [cell for cell in self.cells if "not_run" not in cell.metadata]
+        """Without what they typed into given code, which answers nothing."""
+        return [cell for cell in self.cells if "from_given" not in cell.metadata]
 
 
 def restore(notebook: NotebookNode, released: NotebookNode) -> list[str]:
@@ -94,6 +94,10 @@ def _sort(
             else:
                 names[source] = name
 
+    given = [
+        cell for name, cell in ours.items() if name not in answers and cell.cell_type == "code"
+    ]
+    taken = {name for cell in given for node, _ in _statements(cell.source) for name in _sets(node)}
     slots: dict[str, _Slot] = defaultdict(_Slot)
     imports: list[str] = []
     notes = []
@@ -110,17 +114,26 @@ def _sort(
                     place.answer = own
         elif name in leads_to or has_role(cell, "locked"):
             code = cell.cell_type == "code"
-            if code and (name not in ours or source != ours[name].source.strip()):
-                imports += filter(_IMPORT.fullmatch, source.splitlines())
-            added = [
-                line
-                for line in source.splitlines()
-                if name in leads_to and line.strip() not in lines[name] and line not in imports
-            ]
-            if text := "\n".join(added).strip():
-                place.cells.append(own := _own("raw" if code else "markdown", text, cell))
-                if code:
-                    own.metadata.not_run = True
+            known = lines[name] if name in leads_to else set(map(str.strip, source.splitlines()))
+            rest = source
+            changed = code and (name not in ours or source != ours[name].source.strip())
+            for node, text in _statements(source) if changed else []:
+                new = not known.issuperset(map(str.strip, text.splitlines()))
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    imports.append(text)
+                elif new and _sets(node) and not _sets(node) & taken:  # their answers may need it
+                    place.cells.append(_from_given("code", f"# Added to a given cell\n{text}"))
+                else:
+                    continue
+                rest = rest.replace(text, "", 1)
+            added = [line for line in rest.splitlines() if line.strip() not in known]
+            if (text := "\n".join(added).strip()) and not code:
+                place.cells.append(_own("markdown", text, cell))
+            elif text:
+                place.cells.append(
+                    _from_given("raw", f"# Changed in a given cell; not run\n{text}")
+                )
+                if re.search(r"(?m)^\s*[^#\s]", text):  # more than comments
                     notes.append(f"The given cell {name} had been changed, and was put back.")
         elif source not in stubs:
             place.cells.append(_own(cell.cell_type, cell.source, cell))
@@ -128,6 +141,30 @@ def _sort(
             place.before = len(place.cells)
         place.present |= name in marked
     return slots, list(dict.fromkeys(imports)), notes
+
+
+def _statements(source: str) -> list[tuple[ast.stmt, str]]:
+    """A cell's statements, each with its text. IPython's own lines are passed over."""
+    source = re.sub(r"(?m)^[%!].*", "", source)
+    try:
+        body = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return []
+    return [(node, ast.get_source_segment(source, node) or "") for node in body]
+
+
+def _sets(node: ast.stmt) -> set[str]:
+    """The names that a statement defines."""
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return {node.name}
+    names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _from_given(kind: str, source: str) -> NotebookNode:
+    return (new_code_cell if kind == "code" else new_raw_cell)(
+        source, metadata={"from_given": True}
+    )
 
 
 def _own(kind: str, source: str, original: NotebookNode) -> NotebookNode:
@@ -139,7 +176,7 @@ def _own(kind: str, source: str, original: NotebookNode) -> NotebookNode:
 
 def _fill(cell: NotebookNode, slot: _Slot) -> None:
     """Put the answer in its cell: the last edited copy, or else the likeliest cell near it."""
-    alike = [own for own in slot.cells if own.cell_type == cell.cell_type]
+    alike = [own for own in slot.written if own.cell_type == cell.cell_type]
     answer = slot.answer or max(alike, key=lambda own: len(own.source), default=None)
     if answer:
         slot.before = slot.cells.index(answer)

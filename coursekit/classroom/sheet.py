@@ -109,6 +109,8 @@ def _enter(course: Course, result: Result, typed: Row, written: Row, now: Row) -
         was = written or now
         new = [typed[c] for c in (name, *alone) if typed.get(c) and not _same(typed[c], was[c])]
         points = number(new[0]) if new else None
+        if not new and written.get(name) and typed.get(name) == "" and now[name]:
+            print(f"{result.record.name} keeps {now[name]} for {name}: type over it to change it.")
         if points is not None and 0 <= points <= mark.out_of and _same(was[name], now[name]):
             course.enter(result.record.id, name, points)
             replaced = f", in place of {now[name]}" * bool(now[name])
