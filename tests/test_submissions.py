@@ -1,6 +1,8 @@
 """Who handed in what, and setting it into the edition. Nothing is run."""
 
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from importlib.util import find_spec
 
@@ -11,6 +13,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_
 
 from coursekit.classroom import UserError, folders
 from coursekit.classroom.restore import grade_id, restore
+from coursekit.classroom.statements import statements
 from coursekit.classroom.submissions import find_students, read_attempts, unpack
 
 NOTEBOOK = new_notebook(cells=[new_code_cell("1")])
@@ -178,3 +181,21 @@ def test_an_addition_to_a_given_cell_runs_unless_it_changes_the_problem(released
 def test_another_notebook_is_not_taken_for_a_blank_one(released):
     with pytest.raises(UserError, match="none of the assignment's cells"):
         restore(deepcopy(NOTEBOOK), released)
+
+
+def test_cells_can_be_parsed_in_many_threads_at_once():
+    class Litter:
+        """Its collection, in the middle of a parse, lets another thread run."""
+
+        def __init__(self):
+            self.cycle = self
+
+        def __del__(self):
+            time.sleep(1e-4)
+
+    def count(depth):
+        Litter()
+        return count(depth - 1) if depth else len(statements("x = [(1, f(2))]\n" * 200))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(count, range(16))) == {200}

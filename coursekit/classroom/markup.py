@@ -16,6 +16,7 @@ from nbformat import NotebookNode
 
 from coursekit.classroom.execute import WIDGET, plain
 from coursekit.classroom.richtext import LIVE, RichText
+from coursekit.classroom.statements import statements
 
 _END = 200  # lines kept at each end of a long printed output
 
@@ -59,15 +60,9 @@ class Markup:
                 self._shown.add(html)
 
     def _new_statements(self, source: str) -> str:
-        try:
-            statements = ast.parse(source).body
-        except SyntaxError:  # IPython's own syntax
+        if not (found := statements(source)):
             return source
-        texts = [
-            ast.get_source_segment(source, statement) or ""
-            for statement in statements
-            if not isinstance(statement, ast.Import | ast.ImportFrom)
-        ]
+        texts = [text for node, text in found if not isinstance(node, ast.Import | ast.ImportFrom)]
         return "\n".join(text for text in texts if not self._shown.issuperset(text.splitlines()))
 
     def _output(self, output: NotebookNode) -> str:

@@ -16,6 +16,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
 
 from coursekit.classroom import UserError
 from coursekit.classroom.folders import TEMPLATES
+from coursekit.classroom.statements import defined_by, statements
 
 _LOOK_NEARBY = "This cell was left untouched. The answer may be in a cell next to it."
 # The cells of version 1.0's edition, by which its notebooks are known without their metadata.
@@ -97,7 +98,9 @@ def _sort(
     given = [
         cell for name, cell in ours.items() if name not in answers and cell.cell_type == "code"
     ]
-    taken = {name for cell in given for node, _ in _statements(cell.source) for name in _sets(node)}
+    taken = {
+        name for cell in given for node, _ in statements(cell.source) for name in defined_by(node)
+    }
     slots: dict[str, _Slot] = defaultdict(_Slot)
     imports: list[str] = []
     notes = []
@@ -117,11 +120,13 @@ def _sort(
             known = lines[name] if name in leads_to else set(map(str.strip, source.splitlines()))
             rest = source
             changed = code and (name not in ours or source != ours[name].source.strip())
-            for node, text in _statements(source) if changed else []:
+            for node, text in statements(source) if changed else []:
                 new = not known.issuperset(map(str.strip, text.splitlines()))
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     imports.append(text)
-                elif new and _sets(node) and not _sets(node) & taken:  # their answers may need it
+                elif (
+                    new and defined_by(node) and not defined_by(node) & taken
+                ):  # their answers may need it
                     place.cells.append(_from_given("code", f"# Added to a given cell\n{text}"))
                 else:
                     continue
@@ -141,24 +146,6 @@ def _sort(
             place.before = len(place.cells)
         place.present |= name in marked
     return slots, list(dict.fromkeys(imports)), notes
-
-
-def _statements(source: str) -> list[tuple[ast.stmt, str]]:
-    """A cell's statements, each with its text. IPython's own lines are passed over."""
-    source = re.sub(r"(?m)^[%!].*", "", source)
-    try:
-        body = ast.parse(source).body
-    except (SyntaxError, ValueError):
-        return []
-    return [(node, ast.get_source_segment(source, node) or "") for node in body]
-
-
-def _sets(node: ast.stmt) -> set[str]:
-    """The names that a statement defines."""
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return {node.name}
-    names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _from_given(kind: str, source: str) -> NotebookNode:
