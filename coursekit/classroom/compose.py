@@ -17,6 +17,7 @@ from nbformat.v4 import new_markdown_cell
 from coursekit import selfcheck
 from coursekit.classroom import UserError
 from coursekit.classroom.problem import CHAINS, RANGES, Problem
+from coursekit.classroom.restore import grade_id, has_role
 from coursekit.classroom.settings import Settings, unknown
 from coursekit.report import literal, table
 
@@ -31,7 +32,7 @@ def compose(
     rubric: dict[str, str] = {}
     for cell in notebook.cells:
         if "rubric" in cell.metadata.get("tags", []):
-            answers = [grade_id(c) for c in cells if role(c).get("solution")]
+            answers = [grade_id(c) for c in cells if has_role(c, "solution")]
             rubric["".join(answers[-1:])] = cell.source
         else:
             cells.append(cell)
@@ -71,7 +72,9 @@ def compose(
 
 def _apportion(notebook: NotebookNode, settings: Settings) -> None:
     """Set the points. A part's are shared among its answers in the source's proportions."""
-    roles = {grade_id(cell): role(cell) for cell in notebook.cells if role(cell).get("grade")}
+    roles = {
+        grade_id(cell): cell.metadata.nbgrader for cell in notebook.cells if has_role(cell, "grade")
+    }
     parts = {name: name.split("_")[0] for name in roles}
     known = [*dict.fromkeys(parts.values()), *roles]
     for key, total in settings.points.items():
@@ -202,13 +205,9 @@ def _due(due: datetime | None) -> str:
     return f"**Due {due:%A} {due.day} {due:%B %Y}{hour}.** "
 
 
-def role(cell: NotebookNode) -> NotebookNode:
-    return cell.metadata.get("nbgrader", NotebookNode())
-
-
-def grade_id(cell: NotebookNode) -> str:
-    return role(cell).get("grade_id", "")
-
-
 def points_of(notebook: NotebookNode) -> dict[str, float]:
-    return {grade_id(c): float(role(c).points) for c in notebook.cells if role(c).get("grade")}
+    return {
+        grade_id(c): float(c.metadata.nbgrader.points)
+        for c in notebook.cells
+        if has_role(c, "grade")
+    }

@@ -18,10 +18,11 @@ from nbformat import NotebookNode
 import helpers
 from coursekit import read_points, selfcheck
 from coursekit.classroom import UserError, folders, legacy
-from coursekit.classroom.compose import compose, constants, fill, grade_id, points_of, role, tidy
+from coursekit.classroom.compose import compose, constants, fill, points_of, tidy
 from coursekit.classroom.execute import read_notebook
 from coursekit.classroom.legacy import merge as merge
 from coursekit.classroom.problem import Problem, pose
+from coursekit.classroom.restore import grade_id, has_role
 from coursekit.classroom.settings import DEFAULTS, Settings, read_settings
 from coursekit.shipped import NOTEBOOKS, TRAINING_POINTS
 
@@ -69,7 +70,7 @@ class Edition:
     @property
     def answers(self) -> dict[str, str]:
         return {
-            grade_id(cell): cell.source for cell in self.solved.cells if role(cell).get("solution")
+            grade_id(cell): cell.source for cell in self.solved.cells if has_role(cell, "solution")
         }
 
     @property

@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from coursekit.classroom.execute import read_notebook
+from coursekit.classroom.restore import grade_id
 
 _SELFCHECK = """
 
@@ -57,6 +58,4 @@ def source(paths: list[Path]) -> NotebookNode | None:
 
 
 def _has_given_cells(cells: list[NotebookNode]) -> bool:
-    return any(
-        c.metadata.get("nbgrader", {}).get("grade_id", "").startswith("given_") for c in cells
-    )
+    return any(grade_id(cell).startswith("given_") for cell in cells)
