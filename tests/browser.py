@@ -1,4 +1,7 @@
-"""Real JupyterLab, in headless Chromium, on loopback."""
+"""Real JupyterLab, in headless Chromium, on loopback.
+
+A page changes after the call that caused it has returned, so check it with `expect`, which waits.
+"""
 
 import contextlib
 import json
@@ -6,6 +9,8 @@ import os
 import subprocess
 import sys
 import time
+
+PATIENCE = 120_000  # milliseconds
 
 
 @contextlib.contextmanager
@@ -36,7 +41,7 @@ def lab(folder, notebook, chromium):
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium)
             page = browser.new_page(viewport={"width": 1300, "height": 1000})
-            page.set_default_timeout(120_000)
+            page.set_default_timeout(PATIENCE)
             page.goto(f"{info['url']}lab/tree/{notebook}?token={info['token']}")
             page.wait_for_function(
                 "() => window.jupyterapp?.shell.currentWidget?.sessionContext"
@@ -48,18 +53,40 @@ def lab(folder, notebook, chromium):
         server.wait(60)
 
 
+def expect(locator):
+    """Playwright's assertions, which retry until they hold."""
+    from playwright import sync_api
+
+    sync_api.expect.set_options(timeout=PATIENCE)
+    return sync_api.expect(locator)
+
+
 def command(page, name):
     """Carry out a menu command, such as notebook:run-all-cells or docmanager:save."""
     page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
 
 
 def scroll_to(page, source):
-    """Bring into view the first cell with this in its source."""
-    page.evaluate(
-        """source => {
+    """Bring into view the first cell with this in its source, and wait until it is drawn.
+
+    Lab skips drawing a cell that is off the screen, and until the next frame it has no text.
+    """
+    cell = page.evaluate_handle(
+        """async source => {
             const notebook = jupyterapp.shell.currentWidget.content;
-            const has = cell => cell.model.sharedModel.source.includes(source);
-            return notebook.scrollToItem(notebook.widgets.findIndex(has), 'center');
+            const at = notebook.widgets.findIndex(c => c.model.sharedModel.source.includes(source));
+            await notebook.scrollToItem(at, 'center');
+            return notebook.widgets[at];
         }""",
         source,
     )
+    page.wait_for_function(
+        "cell => cell.inputArea.node.checkVisibility({contentVisibilityAuto: true})", arg=cell
+    )
+
+
+def assert_a_still_hides_the_dead_widget(page):
+    error = page.get_by_text("model not found")
+    expect(error).to_be_attached()  # so Lab has given up on the widget
+    expect(page.locator(".coursekit-still")).to_be_visible()
+    expect(error).to_be_hidden()

@@ -2,7 +2,7 @@ import shutil
 
 import nbformat
 import pytest
-from browser import command, lab, scroll_to
+from browser import assert_a_still_hides_the_dead_widget, command, expect, lab, scroll_to
 from conftest import TRAINING_POINTS
 
 from coursekit.classroom.start import start
@@ -29,17 +29,17 @@ def test_an_explorer_moves_and_is_a_picture_the_next_day(tmp_path, chromium, num
         page.mouse.up()
         page.wait_for_function(f"old => ({PICTURE})() !== old && ({PICTURE})()", arg=before)
         still = page.locator(".coursekit-still img")
-        assert still.count() == 1 and not still.is_visible()
+        expect(still).to_have_count(1)
+        expect(still).to_be_hidden()
         page.screenshot(path=tmp_path / "live.png")
         command(page, "docmanager:save")
 
     with lab(tmp_path, notebook, chromium) as page:
         scroll_to(page, "explorers.")
-        error = page.get_by_text("model not found")
-        error.wait_for(state="attached")  # so Lab has given up on the widget
+        assert_a_still_hides_the_dead_widget(page)
         still = page.locator(".coursekit-still img")
-        assert not error.is_visible() and still.is_visible()
-        assert still.evaluate("image => image.naturalWidth") > 500
+        expect(still).to_be_visible()
+        assert still.evaluate("image => image.decode().then(() => image.naturalWidth)") > 500
         page.screenshot(path=tmp_path / "reopened.png")
 
 
@@ -51,4 +51,4 @@ def test_a_users_text_shows_as_typed(tmp_path, chromium):
     nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata=kernel), tmp_path / "a.ipynb")
     with lab(tmp_path, "a.ipynb", chromium) as page:
         page.locator("mjx-container").first.wait_for()  # the control, $x$, has been typeset
-        assert page.locator(".jp-MarkdownOutput p").first.inner_text() == typed
+        expect(page.locator(".jp-MarkdownOutput p").first).to_have_text(typed, use_inner_text=True)

@@ -5,7 +5,6 @@ import io
 import os
 import re
 import shlex
-import shutil
 import signal
 import socket
 import subprocess
@@ -16,6 +15,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from browser import expect
 from classes import RIGHT, TESTS, answered, from_version_1, page, read_csv, rows, run, save
 from nbformat.v4 import new_code_cell
 from samplers import ADVICE, ENDLESS, MISTAKES
@@ -136,9 +136,7 @@ def ready(tab):
     )
 
 
-def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    needs(chromium and find_spec("playwright"), "Chromium on PATH, and playwright (the dev extra)")
+def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs, chromium):
     needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
     steps = re.findall(r"(?m)^ +(coursekit .*)", GUIDE.read_text(encoding="utf-8"))
     release, grade, mark, late, export = ([sys.executable, "-m", *shlex.split(s)] for s in steps)
@@ -177,7 +175,8 @@ def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs
             tops = "cells => cells.map(cell => cell.getBoundingClientRect().top)"
             first, second = guide.or_(answer).evaluate_all(tops)
             assert abs(first - second) < 40
-            assert answer.locator(".MathJax").count() == 1 and not tab.evaluate("window.ran")
+            expect(answer.locator(".MathJax")).to_have_count(1)
+            assert not tab.evaluate("window.ran")
             assert not tab.locator(".MathJax_Error").count()
             with tab.expect_response("**/api/grade/*"):
                 tab.keyboard.type(argument[letter])

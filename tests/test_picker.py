@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from browser import command, lab, scroll_to
+from browser import assert_a_still_hides_the_dead_widget, command, expect, lab, scroll_to
 from conftest import TRAINING_POINTS
 
 from coursekit.classroom.start import start
@@ -271,16 +271,15 @@ def test_in_jupyterlab(tmp_path, chromium):
         assert_results_are_from("`data/uploads/pets.csv`, 4 points")
         scroll_to(page, "verdicts.trust")
         answer = page.locator(".jp-OutputArea-output", has_text="far from all the data")
-        assert answer.inner_text().count(odd) == 2  # in the table and in the source, as typed
+        as_typed = answer.get_by_text(odd, exact=True)  # in the table and in the source
+        expect(as_typed).to_have_text([odd, odd], use_inner_text=True)
         before = reader.results()
         command(page, "docmanager:save")
 
     with lab(course, NOTEBOOK, chromium) as page:  # the next day
         reader = Reader(page)
         scroll_to(page, "Picker.of")
-        error = page.get_by_text("model not found")
-        error.wait_for(state="attached")
-        assert not error.is_visible() and page.locator(".coursekit-still").is_visible()
+        assert_a_still_hides_the_dead_widget(page)
         reader.run_all()
         reader.sees(f"pets.csv, 4 points: features {odd} and height")
         assert reader.results() == before
