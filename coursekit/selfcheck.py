@@ -10,6 +10,7 @@ import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -27,6 +28,10 @@ _SIGN = "your sampler prefers higher energy: check the sign of the energy differ
 class CheckFailed(AssertionError):
     def _render_traceback_(self) -> list[str]:  # IPython shows this, and none of our own code
         return textwrap.wrap(f"Not passed: {self}.", 88)
+
+
+class _Called(BaseException):
+    """Ends a cell at a call, and carries its arguments. No `except Exception` catches it."""
 
 
 def check_step(metropolis_step: Function) -> None:
@@ -250,12 +255,8 @@ class SelfCheck:
             end[:] = trail[-1]
             return end
 
-        own = self._notebook.get("metropolis_step")
-        try:
-            self._notebook["metropolis_step"] = wander
+        with patch.dict(self._notebook, metropolis_step=wander):
             fault = _fault(_run, run_chain, 1000)
-        finally:
-            self._notebook["metropolis_step"] = own
         return len(trail) - 1, fault
 
     def _step_changes_w(self) -> bool:
@@ -275,11 +276,15 @@ class SelfCheck:
         as_step = _fault(check_step, lambda E, w, rng: run_chain(E, w, 2, rng)[-1])
         return len(asked) >= 99 and _gist(as_step) == self._verdicts.get("metropolis_step", "")
 
-    def _samples(self, samples: Any) -> None:
+    def _differs(self, E: Any) -> bool:
+        """Whether E is another energy than ours. A constant added to it changes nothing."""
         probes = np.array([[0.3, -0.7, 0.2], [-1.1, 0.4, 0.9]])
-        gaps: list[float] = []  # a constant added to E changes nothing
-        _fault(lambda: gaps.extend(float(self._notebook["E"](w) - self._energy(w)) for w in probes))
-        replaced = len(gaps) == 2 and not _close(gaps[0], gaps[1])
+        gaps: list[float] = []
+        _fault(lambda: gaps.extend(float(E(w) - self._energy(w)) for w in probes))
+        return len(gaps) == 2 and not _close(gaps[0], gaps[1])
+
+    def _samples(self, samples: Any) -> None:
+        replaced = self._differs(self._notebook.get("E"))
         if replaced:
             print("Note: E is no longer the loss for this assignment's data and s.")
         if replaced or self._passed("metropolis_step", "run_chain"):
@@ -306,14 +311,30 @@ class SelfCheck:
             if rows and len(value) > 10**4 and not name.startswith("_"):
                 self._notebook["samples"] = value  # so that (c) and (d) are judged against it
                 raise CheckFailed(f"your chain seems to be called {name}: call it samples")
-        returned_none = self._notebook.get("samples", 0) is None
+        excused = not self._passed("metropolis_step", "run_chain") and self._calls_rightly()
         self._notebook["samples"] = self._placeholder
         notice = (
             "there is no chain in samples yet. So that you can write parts (c) and (d), samples "
             "now holds meaningless numbers. Run them again once you have your chain"
         )
-        _need(returned_none and "returned None" in self._verdicts.get("run_chain", ""), notice)
-        print(f"Passed, for its own part, but your loop returns None, and {notice}.")
+        _need(excused, notice)
+        print(f"Passed, for its own part: your call is right, but the sampler fails, so {notice}.")
+
+    def _calls_rightly(self) -> bool:
+        """Run the cell that sets samples again, as far as its call of run_chain, and judge that."""
+
+        def stop(E: Function, start: Any, K: int, *_: Any, **__: Any) -> None:
+            raise _Called(callable(E) and not self._differs(E), _close(start, [1] * 3), K > 10**4)
+
+        history = self._notebook.get("In", [])  # IPython's list of the cells that have run
+        calls = [cell for cell in history if "run_chain(" in cell and re.search("samples *=", cell)]
+        try:
+            with patch.dict(self._notebook, run_chain=stop):  # which undoes what the cell sets
+                if calls and "def run_chain" not in calls[-1]:
+                    _fault(exec, calls[-1], self._notebook)
+        except _Called as call:
+            return all(call.args)
+        return False
 
     def _predictions(self, predictions: Any) -> None:
         rows = _table(self._notebook.get("samples"))

@@ -77,6 +77,7 @@ class Frame:
     def __bool__(self): raise ValueError("ambiguous")
 """
 FLIP = "-(E(w + dw) - E(w))", "E(w + dw) - E(w)"
+TYPO = "rng.random(3)", "rgn.random(3)"
 
 RIGHT = {
     "nothing in common": DIFFERENT,
@@ -196,11 +197,14 @@ WRONG = {
         "d_predictions",
         "at B",
     ),
-    # A sampler that stops with an error makes no chain, so the chain's point goes with it.
-    "a misspelt name in the step": (
-        step("rng.random(3)", "rgn.random(3)"),
-        "b_step b_samples",
-        "rgn",
+    "a misspelt name in the step": (step(*TYPO), "b_step", "rgn"),
+    "a step that does not parse": (step("(q - 0.5)", "(q - 0.5"), "b_step", "not set yet"),
+    "a loop that does not parse": (loop("(1, K):", "(1, K)"), "b_loop", "not set yet"),
+    "a loop that overruns, called by keyword": (
+        loop("(1, K)", "(1, K + 1)")
+        | {"b_samples_code": "K = 20_000\nsamples = run_chain(E, K=K, start=[1, 1, 1], rng=None)"},
+        "b_loop",
+        "out of bounds",
     ),
     "the chain under another name": (
         {"b_samples_code": chain()["b_samples_code"].replace("samples", "rows")}
@@ -235,6 +239,17 @@ WRONG = {
         "b_step b_samples",
         "more than 10,000",
     ),
+    **{
+        f"a step that crashes and {what}": (step(*TYPO) | call, "b_step b_samples", "no chain")
+        for what, call in {
+            "too short a chain": chain(K=5000),
+            "another start": chain(start="w_star"),
+            "another energy": chain("lambda w: E(w) / 2"),
+            "a number for the energy": chain("E(w_star)"),
+            "a call that crashes too": chain(K="undefined"),
+            "no call": {"b_samples_code": ""},
+        }.items()
+    },
     "a wrong step and E redefined": (
         step(*FLIP) | chain(before="E = lambda w: np.sum(w**2) / 2"),
         "b_step b_samples",

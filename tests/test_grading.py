@@ -18,7 +18,7 @@ import pytest
 from browser import expect
 from classes import RIGHT, TESTS, answered, from_version_1, page, read_csv, rows, run, save
 from nbformat.v4 import new_code_cell
-from samplers import ADVICE, ENDLESS, MISTAKES
+from samplers import ADVICE, ENDLESS, MISTAKES, changed
 
 from coursekit.classroom import folders
 from coursekit.shipped import NOTEBOOKS
@@ -57,6 +57,8 @@ def graded(tmp_path_factory, needs):
     save(inbox, {"Student_A-handin.zip": handin, "Student_A-handin.pdf": ""})
     crash = RIGHT | {"c_mean_code": "import os; os._exit(1)"}
     cases = MISTAKES | {"untouched": {}, "endless": ENDLESS, "crash": crash}
+    cases["typo"] = changed("random.uniform", "randon.uniform")
+    cases["typo"]["b_samples_code"] = "%%time\n" + RIGHT["b_samples_code"]
     save(inbox, {f"{name}.ipynb": answered(answers) for name, answers in cases.items()})
     save(inbox, dict.fromkeys(("corrupt.ipynb", "broken.zip", "essay.docx"), '{"cells": ['))
     assert run("grade", inbox, "--out", root / "out", "--timeout=25", "--from", TESTS) == 0
@@ -92,7 +94,11 @@ def test_classic_mistakes_lose_marks_and_are_named(graded, mistake):
 
 
 def test_an_endless_loop_is_reported_and_the_rest_still_marked(graded):
-    assert "timed out" in graded["endless"]["problems"] and graded["endless"]["part_b"] == "3"
+    assert "timed out" in graded["endless"]["problems"] and graded["endless"]["part_b"] == "4"
+
+
+def test_a_step_that_stops_with_an_error_loses_only_its_own_points(graded):
+    assert graded["typo"]["automatic_total"] == "7" and "randon" in graded["typo"]["page"]
 
 
 @pytest.mark.parametrize("student", ["corrupt", "broken", "essay", "crash"])

@@ -30,14 +30,15 @@ def failures(tmp_path_factory, needs):
     made = edition.load(None, settings.parent)
 
     def run(answers):
-        names, failed = {"SEED": 1}, {}
+        names, failed = {"SEED": 1, "In": []}, {}
         for cell in made.solved.cells:
             if cell.cell_type != "code" or cell.id in ("given_plot", "d_histograms"):
                 continue
+            names["In"].append(answers.get(cell.id, cell.source))  # as IPython does
             try:
                 with warnings.catch_warnings():
                     warnings.simplefilter("error" if cell.id in made.points else "ignore")
-                    exec(answers.get(cell.id, cell.source), names)
+                    exec(names["In"][-1], names)
             except Exception as error:
                 failed |= {cell.id: str(error)} if cell.id in made.points else {}
             if cell.id == "given_setup" and "b_step_code" not in answers:
