@@ -15,6 +15,7 @@ from coursekit.classroom import UserError, folders
 from coursekit.classroom.restore import grade_id, restore
 from coursekit.classroom.statements import statements
 from coursekit.classroom.submissions import find_students, read_attempts, unpack
+from coursekit.shipped import NOTEBOOKS
 
 NOTEBOOK = new_notebook(cells=[new_code_cell("1")])
 DOWNLOADS = {
@@ -66,6 +67,42 @@ def test_elsewhere_only_what_is_surely_one_students_is_put_together(tmp_path):
     inbox = save(tmp_path / "inbox", dict.fromkeys([*owners, "marks/course/a.ipynb"], NOTEBOOK))
     students = find_students(inbox, tmp_path, inbox / "marks")
     assert {file: s.name for s in students for file in s.files} == owners
+
+
+CLASSES = [
+    ["assignment_a.ipynb", "assignment_b.ipynb"],
+    ["Assignment 3 - Student A.ipynb", "Assignment 3 - Student B.ipynb"],
+    ["assignment.ipynb", "assignment-a.ipynb", "assignment-b.ipynb"],
+    ["01_a.ipynb", "02_b.ipynb"],
+    ["assignment-3-a/assignment.ipynb", "assignment-3-b/assignment.ipynb"],
+    ["assignment.ipynb", "a/assignment.ipynb", "b/work.ipynb", "c/deep/assignment.ipynb"],
+]
+
+
+@pytest.mark.parametrize("place", ["download", "download.zip"])
+@pytest.mark.parametrize("inside", ["", "class/"])
+@pytest.mark.parametrize("files", CLASSES, ids=lambda files: files[1])
+def test_a_class_is_not_taken_for_one_students_attempts(tmp_path, files, inside, place):
+    download = save(tmp_path / place, {inside + name: NOTEBOOK for name in files})
+    assert len(find_students(download, tmp_path, tmp_path / "marks")) == len(files)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        [
+            "assignment.ipynb",
+            "assignment-Copy1.ipynb",
+            "Copy of assignment.ipynb",
+            "Untitled2.ipynb",
+        ],
+        ["assignment.ipynb", "handin/A-handin.zip", "handin/A-handin.pdf", "pictures/a.png"],
+        [path.name for path in NOTEBOOKS.glob("*.ipynb")],
+    ],
+)
+def test_one_students_folder_is_one_student(tmp_path, files):
+    download = save(tmp_path / "download", {f"Student A/{name}": NOTEBOOK for name in files})
+    assert [s.name for s in find_students(download, tmp_path, tmp_path / "marks")] == ["Student A"]
 
 
 def test_attempts_come_oldest_first_and_are_known_by_content(tmp_path):

@@ -17,6 +17,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from coursekit.classroom import UserError, edition, file_stem, folders
+from coursekit.shipped import NOTEBOOKS
 
 _MOST_UNPACKED, _MOST_FOR_A_CLASS = 200_000_000, 5_000_000_000  # bytes
 # How each system names a file, or its folder, in a download. `order` grows with each upload.
@@ -27,7 +28,12 @@ _SYSTEMS = {
     r"((?P<order>\d+)_.+|(text|link)\.html)",
 }
 _HANDIN = re.compile(r"(?i)(.+-handin)\W*(\d+\)?)?")  # perhaps with a browser's (1) after it
-_OUR_NAMES = re.compile(r"(?i)assignment|untitled|0\d_")
+# Names that tell no student from another, and what copying makes of them.
+_OUR_NAMES = [folders.EDITION, *(path.name for path in NOTEBOOKS.glob("*.ipynb"))]
+_NAMELESS = re.compile(
+    rf"(?i)(copy.of.)?(untitled\d*|{'|'.join(Path(name).stem for name in _OUR_NAMES)})"
+    r"([-_ ]*(copy ?\d*|\(\d+\)))*(\.\w+){1,2}"
+)
 _NOT_THEIRS = shutil.ignore_patterns(
     "*.ipynb*", "*.zip", "*-handin.*", ".*", "__*", "coursekit", "helpers.py", "_helpers"
 )
@@ -189,10 +195,13 @@ def _match_system(name: str) -> tuple[str, dict[str, str]] | None:
 def _owner(name: str, files: dict[str, Path]) -> str:
     """Outside a known system: the folder if it is one student's, or else the file's own name."""
     path = Path(name)
-    for folder in reversed(path.parents[:-1]):
+    for folder in path.parents[:-1]:  # the nearest that holds work decides
         inside = [Path(n) for n in files if Path(n).parent == folder and _looks_gradable(Path(n))]
-        if inside and all(_OUR_NAMES.match(other.name) for other in inside):
+        if not inside or (folder.name == "handin" and len(inside) == 1):
+            continue
+        if all(_NAMELESS.fullmatch(other.name) for other in inside):
             return folder.as_posix()
+        break
     stem = re.sub(r"(?i)\.ipynb$", "", path.with_suffix("").as_posix())
     return match[1] if (match := _HANDIN.fullmatch(stem)) else stem
 
@@ -207,7 +216,7 @@ def _is_class(path: Path, name: str, named: bool) -> bool:
     except zipfile.BadZipFile:
         return False
     work = [member for member in members if _looks_gradable(Path(member))]
-    one_student = "helpers.py" in members or all(map(_OUR_NAMES.match, work))
+    one_student = "helpers.py" in members or set(work) <= set(_OUR_NAMES)
     return any(map(_match_system, work)) or (named and not one_student)
 
 
