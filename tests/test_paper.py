@@ -100,6 +100,45 @@ def test_inequalities_and_bars_are_not_taken_for_markup(typeset):
     assert html.count("<td") == 4 and not problems
 
 
+@pytest.mark.parametrize(
+    "source, warning",
+    [
+        ("<div class='alert alert-info'>kept</div>", "styling"),
+        ("<span style='color: red; background: yellow'>kept</span>", "styling"),
+        ("<font size=6>kept</font>", "styling"),
+        (showing({"text/html": "<style>#a { background-color: red }</style>kept"}), "styling"),
+        (r"$\begin{array}{c|c} a & b \end{array}$ kept", "rules"),
+        (r"$\begin{array}{c} a \\ \hline b \end{array}$ kept", "rules"),
+        ("~kept~", "strikes"),
+        (r"$\begin{array}{cc} |a| & b \end{array}$ kept", None),
+        ("<span style='color: red'>kept</span> `<font size=6>`", None),
+        ("<div class='mine' id='a'>kept</div>", None),
+        ("~~kept~~, ~5 or ~6, `~a~`, $a~b~c$, \\~a\\~", None),
+    ],
+)
+def test_what_is_plainer_on_paper_than_in_jupyterlab_is_reported(tmp_path, source, warning):
+    paper = paper_of(tmp_path, "fine", source)
+    assert "kept" in paper.html() and len(paper.problems) == bool(warning)
+    assert all("cell 2" in problem and warning in problem for problem in paper.problems)
+
+
+def test_task_boxes_and_tildes(typeset):
+    pdf, html, _ = typeset("- [ ] a\n- [x] b", "0.1~0.2 or 0.3~0.4")
+    assert "☐a☑b0.1~0.2or0.3~0.4" in letters(pdf).replace("•", "") and "☐a☑b0.1~0.2" in letters(
+        html
+    )
+
+
+def test_what_is_centred_is_centred_in_the_pdf(tmp_path):
+    centred = ["<center>Q</center>", "<div align=center>Q</div>", "<p style='text-align: center'>Q"]
+    [page] = PdfReader(io.BytesIO(paper_of(tmp_path, "Q", *centred).pdf())).pages
+    lefts = []
+    page.extract_text(
+        visitor_text=lambda text, cm, tm, *_: "Q" in text and lefts.append(cm[4] + tm[4])
+    )
+    assert lefts == pytest.approx([68] + [page.mediabox.width / 2] * 3, abs=8)
+
+
 def test_long_lines_wrap(typeset):
     pdf, _, _ = typeset(new_code_cell(f"x = '{'Q' * 300}'"))
     assert pdf.count("Q") == 300 and max(line.count("Q") for line in pdf.splitlines()) < 110

@@ -110,6 +110,8 @@ class Paper:
     def _typst(self) -> dict[str, str]:
         """Each cell in Typst's language, by place."""
         html = "".join(f'<div class="cell"></div>{html}' for html in self._cells.values())
+        html = re.sub(r"(?s)<(p|h\d)( [^>]*align[^>]*)>.*?</\1>", r"<div\2>\g<0></div>", html)
+        html = html.replace("<center", '<center align="center"')
         html = re.sub(r"<(/?)(font|center|details|summary)\b", _plain_tag, html)
         html = re.sub(
             r'(?<=class="picture")(?=><img[^>]*></div>[^/]*/div><div class="caption)', _STAY, html
@@ -135,11 +137,11 @@ class Paper:
                 image.write_bytes(base64.b64decode(address[0].partition(",")[2]))
                 address[0] = image.name
             case {"t": "Div", "c": [[_, ["picture" | "caption" | "output" as kind], _], blocks]}:
-                opening, closing = (
-                    {"t": "RawBlock", "c": ["typst", t]} for t in (f"#{kind}[", "]")
-                )
-                node["c"][1] = [opening, *blocks, closing]
-            case {"t": "Span" | "Div" as kind, "c": [[_, _, attributes], _]}:
+                node["c"][1] = _within(kind, blocks)
+            case {"t": "Span" | "Div" as kind, "c": [[_, _, attributes], blocks]}:
+                side = re.search(r"align\W+(center|right)", str(attributes))
+                if side and kind == "Div":
+                    node["c"][1] = _within(f"align({side[1]})", blocks)
                 attributes += [["typst:width", "100%"]] * (kind == "Div")
                 if found := re.search(r"color(?:: ?|', ')([^;']+)", str(attributes)):
                     with suppress(ValueError):
@@ -161,6 +163,11 @@ class Paper:
     def _report(self, problem: str) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
+
+
+def _within(function: str, blocks: list[Node]) -> list[Node]:
+    opening, closing = ({"t": "RawBlock", "c": ["typst", t]} for t in (f"#{function}[", "]"))
+    return [opening, *blocks, closing]
 
 
 def _plain_tag(tag: re.Match[str]) -> str:

@@ -23,24 +23,39 @@ _MARK = rf"@{_KEY}(?P<n>\d+)@"  # stands in for a formula while the Markdown is 
 _LINE, _PAGE = 810, 1000  # the paper's width and height, in pixels
 
 _TAGS = nh3.ALLOWED_TAGS | {"big", "font", "tfoot"}
-_CLEANER = nh3.Cleaner(
-    tags=_TAGS,
-    attributes={
-        "*": {"style", "align", "color", "colspan", "rowspan", "start"},
-        "a": {"href"},
-        "img": {"src", "alt", "width", "height"},
-    },
-    allowed_classes={"code": {"language-python"}},
-    filter_style_properties={"color", "text-align", "width", "height", "font-weight"},
-    url_schemes={"http", "https", "mailto", "data", "attachment"},
+
+
+def _cleaner(attributes: str, styles: str, **classes: set[str]) -> nh3.Cleaner:
+    return nh3.Cleaner(
+        tags=_TAGS,
+        attributes={
+            "*": {"style", "align", "color", "colspan", "rowspan", "start", *attributes.split()},
+            "a": {"href"},
+            "img": {"src", "alt", "width", "height"},
+        },
+        allowed_classes={"code": {"language-python"}, **classes},
+        filter_style_properties={"color", "text-align", "width", "height", "font-weight"}
+        | {*styles.split()},
+        url_schemes={"http", "https", "mailto", "data", "attachment"},
+    )
+
+
+_CLEANER = _cleaner("", "", div=set())
+_AS_IN_LAB = _cleaner(  # which also keeps the styling that the paper has no room for
+    "size face bgcolor",
+    "background background-color border border-left display float font font-family font-size "
+    "font-style text-decoration",
+    div={"alert"},
 )
 # Markdown would also take the middle of "r<rho and rho>0" for a tag, and hide it.
 _TAG = re.compile(rf"(?is)<!--.*|{LIVE}.*|</?(style|{'|'.join(_TAGS)})\s*(\s[\w-]+\s*=.*|/)?>")
-_MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
+_MARKDOWN = MarkdownIt("gfm-like2", {"linkify": False, "alerts": False})
 _MARKDOWN.add_render_rule(
     "html_inline",
     lambda _, tokens, i, *__: tag if _TAG.fullmatch(tag := tokens[i].content) else escape(tag),
 )
+_TASK = re.compile(r'<input class="task-list-item-checkbox"[^>]*>')
+_RULES = re.compile(r"\\h(dash)?line|\\begin\{array\}\s*\{[^}]*[|:]")
 
 # Where maths may start, and what is stepped over on the way: code, and escaped characters.
 _OPENER = r"\$\$?|\\begin\{[A-Za-z]+\*?\}|\\(?:eq)?ref\{[^{}]*\}"
@@ -62,7 +77,7 @@ class RichText:
         source = source.encode(errors="replace").decode()
         text, lifted = self._lift(source, _IN_MARKDOWN if kind == "text/markdown" else _IN_TEXT)
         if kind != "text/html":
-            text = _MARKDOWN.render(text) if kind == "text/markdown" else f"<p>{escape(text)}</p>"
+            text = self._markdown(text) if kind == "text/markdown" else f"<p>{escape(text)}</p>"
 
         def put_back(mark: re.Match[str]) -> str:
             if mark["n"] is None:  # code, or a tag's attributes
@@ -72,10 +87,15 @@ class RichText:
                 return "$"
             tex = unescape(tex) if kind == "text/html" else tex
             display = bool(re.match(r"\$\$|\\+\[|\\begin", typed))
+            if _RULES.search(tex):
+                self._warn("the paper leaves out an array's rules.")
             self.formulas.append(Formula(tex.strip(), display, self.place))
             return f'<span class="formula-{len(self.formulas) - 1}"></span>'
 
-        html = _CLEANER.clean(text).replace("<details>", "<details open>")
+        html = _CLEANER.clean(text)
+        if html != _AS_IN_LAB.clean(text) or re.search("<style[^<]*color", text):
+            self._warn("the paper shows the text, but not all of its HTML styling.")
+        html = html.replace("<details>", "<details open>")
         html = re.sub(rf'(?s)<code\b.*?</code>|<(?:"[^"]*"|[^">])*>|{_MARK}', put_back, html)
         html = re.sub(r'<a href="(?!https?:|mailto:)[^"]*"', "<a", html)  # it would lead nowhere
         html = re.sub(r'<img(?:"[^"]*"|[^">])*>', lambda tag: self._image(tag[0], attached), html)
@@ -84,8 +104,22 @@ class RichText:
         return html
 
     def left_out(self, what: str, advice: str = "") -> str:
-        self.problems.append(f"{self.place}: the paper leaves out {what}.{advice}")
+        self._warn(f"the paper leaves out {what}.{advice}")
         return f"<mark>[left out: {escape(what)}]</mark>"
+
+    def _warn(self, problem: str) -> None:
+        self.problems.append(f"{self.place}: {problem}")
+
+    def _markdown(self, text: str) -> str:
+        tokens = _MARKDOWN.parse(text)
+        for token in (child for block in tokens for child in block.children or []):
+            if (
+                token.tag == "s" and token.markup == "~"
+            ):  # more often "about" or "to" than a deletion
+                token.type, token.content = "text", "~"
+                self._warn("JupyterLab strikes out ~this~, but the paper only ~~this~~.")
+        html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
+        return _TASK.sub(lambda box: "☑" if "checked" in box[0] else "☐", html)
 
     def _lift(self, text: str, start: re.Pattern[str]) -> tuple[str, list[tuple[str, str | None]]]:
         """The text with a mark for each formula, and a list of each as typed with its TeX."""
@@ -103,8 +137,7 @@ class RichText:
                 done = end + len(closer)
             else:
                 if opener == "$$" or "begin" in opener:
-                    problem = f"{opener} is not closed in its paragraph, so it is shown as text."
-                    self.problems.append(f"{self.place}: {problem}")
+                    self._warn(f"{opener} is not closed in its paragraph, so it is shown as text.")
                 kept += found[0]
                 continue
             kept += f"@{_KEY}{len(lifted)}@"
