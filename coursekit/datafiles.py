@@ -47,6 +47,11 @@ def read_points(
         _doubt_label(table, at)
     y = labels(table, at, positive)
     x, doubts = measurements(table, pair)
+    if y.min() == y.max() and table.above:
+        doubts.append(
+            f"every point is of one class. Check that line(s) {some(table.above)}, taken for a "
+            "header or a title, hold no damaged point of the other."
+        )
     for doubt in [*_shifts(table, [*(() if features is None else features), label]), *doubts]:
         warnings.warn(f"{table.path}: {doubt}", stacklevel=2)
     return x, y

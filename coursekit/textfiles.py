@@ -37,6 +37,7 @@ class Table:
     places: list[int] = field(default_factory=list)  # in the file, where empty columns count too
     commented: Lines = field(default_factory=dict)  # the comments that have the shape of a row
     doubts: list[str] = field(default_factory=list)  # what else the file could have meant
+    above: list[int] = field(default_factory=list)  # the lines taken for a header or a title
     titles: list[str] | None = None  # for messages to someone who does not count columns from 0
 
     def column(self, column: int) -> list[str]:
@@ -97,7 +98,8 @@ def read_table(path: Path) -> Table:
     rows, width = _rows(path, records, separator)
 
     first, header = _find_start(rows, width, separator)
-    titles = {n: cells for n, cells in rows.items() if n < first and header is None}
+    skipped = [n for n in rows if n < first]
+    titles = {n: rows[n] for n in skipped if header is None}
     remarked = {n: _cells(line.lstrip("# \t"), separator, width) for n, line in comments.items()}
     if header is None:  # numpy.savetxt writes its header as a comment
         above = [cells for n, cells in remarked.items() if n < first]
@@ -124,7 +126,7 @@ def read_table(path: Path) -> Table:
             )
     rows = {n: [cells[i] for i in used] for n, cells in rows.items()}
     commented = {n: comments[n] for n, c in remarked.items() if len(c) == width and _numbers(c) > 1}
-    return Table(path, separator, [header[i] for i in used], rows, used, commented, doubts)
+    return Table(path, separator, [header[i] for i in used], rows, used, commented, doubts, skipped)
 
 
 def _read_lines(path: Path) -> Lines:

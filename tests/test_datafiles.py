@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -221,6 +223,12 @@ def test_one_class_and_one_point(read):
     assert read("1,2,1\n3,4,1\n5,6,1\n")[1] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("above", ["oops,oops,no", ",,no", "Homework 1\na,b,label\noops,oops,no"])
+def test_a_damaged_row_that_passes_for_a_header_is_not_lost_silently(read, above):
+    with pytest.warns(UserWarning, match="one class. Check that line"):
+        assert read(f"{above}\n59,1,yes\n60,2,yes\n", positive="yes")[1] == [1, 1]
+
+
 @pytest.mark.parametrize(
     "content, options, message",
     [
@@ -317,5 +325,7 @@ def test_round_trip(tmp_path_factory, rows, dialect, labels, quote, top, header,
     lines = [separator.join(quote + c + quote for c in row) for row in [[*"abc"]] * header + cells]
     path = tmp_path_factory.getbasetemp() / "round_trip.txt"
     path.write_bytes((top + newline.join(lines)).encode(encoding))
-    x, y = read_points(path, label=2)
+    doubtful = len({y for *_, y in rows}) == 1 and (header or top.startswith("D"))
+    with pytest.warns(match="one class") if doubtful else nullcontext():
+        x, y = read_points(path, label=2)
     assert [(*point, label) for point, label in zip(x.tolist(), y.tolist(), strict=True)] == rows
