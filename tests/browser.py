@@ -11,6 +11,10 @@ import sys
 import time
 
 PATIENCE = 120_000  # milliseconds
+_READY = """() => {
+    const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+    return kernel?.connectionStatus === 'connected' && kernel.status === 'idle';
+}"""
 
 
 @contextlib.contextmanager
@@ -43,10 +47,7 @@ def lab(folder, notebook, chromium):
             page = browser.new_page(viewport={"width": 1300, "height": 1000})
             page.set_default_timeout(PATIENCE)
             page.goto(f"{info['url']}lab/tree/{notebook}?token={info['token']}")
-            page.wait_for_function(
-                "() => window.jupyterapp?.shell.currentWidget?.sessionContext"
-                "?.session?.kernel?.status === 'idle'"
-            )
+            page.wait_for_function(_READY)
             yield page
     finally:
         server.terminate()
@@ -63,7 +64,21 @@ def expect(locator):
 
 def command(page, name):
     """Carry out a menu command, such as notebook:run-all-cells or docmanager:save."""
-    page.evaluate("async name => { await jupyterapp.commands.execute(name) }", name)
+    page.evaluate(  # which has no time limit of its own
+        """([name, limit]) => new Promise((done, fail) => {
+            setTimeout(fail, limit, new Error(`${name} never finished`));
+            jupyterapp.commands.execute(name).then(() => done(), fail);
+        })""",
+        [name, PATIENCE],
+    )
+
+
+@contextlib.contextmanager
+def reconnecting(page):
+    """For a step that makes the server hang up. Until Lab notices, whatever it sends is lost."""
+    with page.expect_websocket(lambda socket: "/api/kernels/" in socket.url):
+        yield
+    page.wait_for_function(_READY)
 
 
 def scroll_to(page, source):

@@ -3,15 +3,24 @@
 import errno
 import json
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
-from browser import assert_a_still_hides_the_dead_widget, command, expect, lab, scroll_to
+from browser import (
+    assert_a_still_hides_the_dead_widget,
+    command,
+    expect,
+    lab,
+    reconnecting,
+    scroll_to,
+)
 from conftest import TRAINING_POINTS
 
 from coursekit.classroom.start import start
 from coursekit.dataset import NoData
 from coursekit.picker import Picker
+from coursekit.uploads import MOST_BYTES
 
 PETS = b"""name,height,mass,age,kind
 a,20,3,1,Cat
@@ -214,7 +223,8 @@ class Reader:
     def upload(self, path):
         with self.page.expect_file_chooser() as dialog:
             self.page.get_by_role("button", name="Upload a file").click()
-        dialog.value.set_files(path)
+        with reconnecting(self.page) if path.stat().st_size > MOST_BYTES else nullcontext():
+            dialog.value.set_files(path)
 
     def sees(self, status):
         self.page.locator(".widget-html [role=status]", has_text=status).wait_for()
