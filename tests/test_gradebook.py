@@ -123,13 +123,21 @@ def test_the_sheet_may_be_rearranged_and_added_to(out, saving):
     assert [path.read_bytes() for path in (out / "edited").iterdir()] == [typed]
 
 
+def test_a_file_that_may_be_a_resubmission_from_another_folder_is_pointed_out(tmp_path, capsys):
+    assert grade(tmp_path, {"one/a.ipynb": answered(), "two/b.ipynb": answered()}) == 0
+    assert "Warning" not in capsys.readouterr().out
+    assert grade(tmp_path, {"late/a.ipynb": answered()}) == 0
+    assert "late/a is graded as a new student. If it is one/a again" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("column, text", [("total", "17"), ("b_step", "30"), ("b_step", "1/3")])
 def test_what_cannot_be_counted_is_kept_and_holds_the_upload_back(out, capsys, column, text):
     type_in(out, "Student A", **BY_HAND | {column: text})
     for _ in range(2):
         assert run("export", out) == 0
         assert rows(out)["Student A"][f"kept_{column}"] == text and uploaded(out) == {}
-        assert f"kept_{column} in grades.csv is not counted" in capsys.readouterr().out
+        limits = " (0 to 3)" * (column == "b_step")
+        assert f"kept_{column}{limits} in grades.csv is not counted" in capsys.readouterr().out
     type_in(out, "Student A", **{f"kept_{column}": ""})
     assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18.5"}
 

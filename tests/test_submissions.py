@@ -58,6 +58,7 @@ def test_elsewhere_only_what_is_surely_one_students_is_put_together(tmp_path):
         "Student_B-handin.zip": "Student_B-handin",
         "Student_B-handin (1).zip": "Student_B-handin",
         "section/c.ipynb.json": "section/c",
+        "section/f.ipynb": "section/f",
         "section/assignment.ipynb": "section/assignment",
         "hw_3_2027_d.ipynb": "hw_3_2027_d",
         "hw_3_2027_e.ipynb": "hw_3_2027_e",
@@ -97,12 +98,36 @@ def test_a_class_is_not_taken_for_one_students_attempts(tmp_path, files, inside,
             "Untitled2.ipynb",
         ],
         ["assignment.ipynb", "handin/A-handin.zip", "handin/A-handin.pdf", "pictures/a.png"],
+        ["assignment.ipynb", "mine.ipynb", "Untitled.ipynb"],
         [path.name for path in NOTEBOOKS.glob("*.ipynb")],
     ],
 )
 def test_one_students_folder_is_one_student(tmp_path, files):
     download = save(tmp_path / "download", {f"Student A/{name}": NOTEBOOK for name in files})
     assert [s.name for s in find_students(download, tmp_path, tmp_path / "marks")] == ["Student A"]
+
+
+@pytest.mark.parametrize(
+    "later, names",
+    [
+        (["late/a.ipynb"], ["a"]),
+        (["late/a.ipynb", "late/d.ipynb"], ["a", "d"]),
+        (["late/b/assignment.ipynb"], ["b"]),
+        (["b/assignment.ipynb", "b/second.ipynb", "b/third.ipynb"], ["b"]),
+        (["d/assignment.ipynb"], ["d"]),
+        (["d/set3.ipynb"], ["d/set3"]),
+    ],
+)
+def test_a_later_zip_finds_the_same_students_whatever_folder_was_zipped(tmp_path, later, names):
+    def found(zip_name, files, known=()):
+        download = save(tmp_path / zip_name, dict.fromkeys(files, NOTEBOOK))
+        return {s.id: s.name for s in find_students(download, tmp_path, tmp_path / "m", known)}
+
+    first = found("1.zip", ["PS3/a.ipynb", "PS3/assignment.ipynb", "PS3/b/assignment.ipynb"])
+    assert [*first.values()] == ["a", "assignment", "b"]
+    second = found("2.zip", later, first)
+    assert [*second.values()] == names
+    assert {first[key] for key in second.keys() & first} == {*names} & {"a", "b"}
 
 
 def test_attempts_come_oldest_first_and_are_known_by_content(tmp_path):

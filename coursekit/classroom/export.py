@@ -30,9 +30,12 @@ def export(out: Path) -> None:
     finished = []
     for key, row in rows.items():
         if columns := sheet.unsettled(row):
+            marks = results[key].marks
+            ranges = {f"kept_{name}": f" (0 to {m.out_of:g})" for name, m in marks.items()}
+            named = ", ".join(column + ranges.get(column, "") for column in columns)
             print(
-                f"{results[key].record.name}: {', '.join(columns)} in grades.csv is not counted. "
-                "Enter it as a number under a question or as an adjustment, or else clear it."
+                f"{results[key].record.name}: {named} in grades.csv is not counted. Enter a number "
+                "within range under a question, or any under adjustment, or else clear it."
             )
         elif row["total"]:
             finished.append((results[key], row))

@@ -41,10 +41,12 @@ def grade(
         folders.require_empty(out)
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary)
-        students = find_students(submissions, scratch, without=out)
+        students = find_students(submissions, scratch, out, known=course.records())
         assignment = _set_edition(course, settings, source, again)
         sheet.update(course)  # points typed there belong to the answers graded so far
         records, runner = course.records(), Runner(timeout, scratch)
+
+        _warn_of_namesakes(students, records)
 
         def job(student: Student) -> _Outcome:
             return _grade(student, records.get(student.id), assignment, runner, scratch, again)
@@ -71,6 +73,18 @@ def grade(
     export(out)
     if not graded:
         raise UserError("no submission could be graded.")
+
+
+def _warn_of_namesakes(students: list[Student], records: dict[str, Record]) -> None:
+    """A file with an earlier one's name, in another folder, could be a resubmission."""
+    for student in (s for s in students if not s.system and s.id not in records):
+        names = {Path(file).name for file in student.files}
+        alike = [r for r in records.values() if Path(r.file).name in names]
+        if len(alike) == 1:
+            print(
+                f"Warning: {student.name} is graded as a new student. If it is {alike[0].name} "
+                f"again, grade it as {alike[0].file}, and leave the new row unmarked."
+            )
 
 
 def _set_edition(

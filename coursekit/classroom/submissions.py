@@ -8,6 +8,7 @@ import time
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from os import utime
 from pathlib import Path
@@ -70,8 +71,13 @@ class Attempt:
             shutil.copytree(self.folder, target, ignore=_NOT_THEIRS, dirs_exist_ok=True)
 
 
-def find_students(download: Path, scratch: Path, without: Path) -> list[Student]:
-    """Everyone with a file in this folder or zip. Zips of a whole class are opened in scratch."""
+def find_students(
+    download: Path, scratch: Path, without: Path, known: Container[str] = ()
+) -> list[Student]:
+    """Everyone with a file in this folder or zip. Zips of a whole class are opened in scratch.
+
+    `known` holds the ids from earlier downloads, which settle what a name alone cannot.
+    """
     if not download.exists():
         raise UserError(f"{download} does not exist.")
     if download.is_dir():
@@ -85,7 +91,7 @@ def find_students(download: Path, scratch: Path, without: Path) -> list[Student]
     for name, path in found.items():
         if _is_class(path, name, named=path == download):
             root = _extract(path, scratch, _MOST_FOR_A_CLASS)
-            files |= {_relative(member, root): member for member in find_submissions(root)}
+            files |= _unwrapped({_relative(p, root): p for p in find_submissions(root)}, known)
         else:
             files[name] = path
 
@@ -106,8 +112,7 @@ def find_students(download: Path, scratch: Path, without: Path) -> list[Student]
             student = students.setdefault(key, Student(key, parts["name"], system, parts["id"]))
             student.late = bool(parts.get("late"))
         else:
-            owner = _owner(name, files)
-            key = f"{file_stem(owner)}-{hashlib.sha256(ascii(owner).encode()).hexdigest()[:6]}"
+            key = _key(owner := _owner(name, files, known))
             student = students.setdefault(key, Student(key, owner))
         student.files[name] = files[name]
     return sorted(students.values(), key=lambda student: student.name.casefold())
@@ -192,14 +197,30 @@ def _match_system(name: str) -> tuple[str, dict[str, str]] | None:
     return None
 
 
-def _owner(name: str, files: dict[str, Path]) -> str:
+def _key(owner: str) -> str:
+    return f"{file_stem(owner)}-{hashlib.sha256(ascii(owner).encode()).hexdigest()[:6]}"
+
+
+def _unwrapped(files: dict[str, Path], known: Container[str]) -> dict[str, Path]:
+    """A zip's files without the folder that was zipped, unless its name may be the student's."""
+    top = next(iter(files)).partition("/")[0]
+    if _match_system(top) or not all(name.startswith(f"{top}/") for name in files):
+        return files
+    bare = {name.removeprefix(f"{top}/"): path for name, path in files.items()}
+    owners = {_owner(name, files, known) for name in files if _looks_gradable(Path(name))}
+    again = any(_key(owner.partition("/")[2]) in known for owner in owners)
+    return _unwrapped(bare, known) if len(owners) > 1 or again else files
+
+
+def _owner(name: str, files: dict[str, Path], known: Container[str]) -> str:
     """Outside a known system: the folder if it is one student's, or else the file's own name."""
     path = Path(name)
     for folder in path.parents[:-1]:  # the nearest that holds work decides
         inside = [Path(n) for n in files if Path(n).parent == folder and _looks_gradable(Path(n))]
         if not inside or (folder.name == "handin" and len(inside) == 1):
             continue
-        if all(_NAMELESS.fullmatch(other.name) for other in inside):
+        renamed = sum(not _NAMELESS.fullmatch(other.name) for other in inside)
+        if renamed < min(2, len(inside)) or _key(folder.as_posix()) in known:
             return folder.as_posix()
         break
     stem = re.sub(r"(?i)\.ipynb$", "", path.with_suffix("").as_posix())
