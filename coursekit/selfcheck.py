@@ -9,8 +9,8 @@ import io
 import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
+from itertools import takewhile
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -28,10 +28,6 @@ _SIGN = "your sampler prefers higher energy: check the sign of the energy differ
 class CheckFailed(AssertionError):
     def _render_traceback_(self) -> list[str]:  # IPython shows this, and none of our own code
         return textwrap.wrap(f"Not passed: {self}.", 88)
-
-
-class _Called(BaseException):
-    """Ends a cell at a call, and carries its arguments. No `except Exception` catches it."""
 
 
 def check_step(metropolis_step: Function) -> None:
@@ -233,7 +229,7 @@ class SelfCheck:
         if self._passed("metropolis_step"):
             return check_chain(run_chain)
         calls, fault = self._lend_step(run_chain, in_place=False)
-        if calls and fault and self._step_changes_w():
+        if calls and fault and self._step_may_change_w():
             calls, fault = self._lend_step(run_chain, in_place=True)
         if calls and isinstance(fault, CheckFailed):
             raise fault
@@ -255,15 +251,15 @@ class SelfCheck:
             end[:] = trail[-1]
             return end
 
-        with patch.dict(self._notebook, metropolis_step=wander):
+        with self._lending("metropolis_step", wander):
             fault = _fault(_run, run_chain, 1000)
         return len(trail) - 1, fault
 
-    def _step_changes_w(self) -> bool:
+    def _step_may_change_w(self) -> bool:
+        """A step that stops with an error gets the benefit of the doubt."""
         w, rng = np.zeros(3), np.random.default_rng(1)
-        for _ in range(20):
-            _fault(self._notebook["metropolis_step"], _well, w, rng)
-        return bool(w.any())
+        faults = [_fault(self._notebook["metropolis_step"], _well, w, rng) for _ in range(20)]
+        return bool(w.any()) or any(faults)
 
     def _copies_mistake(self, run_chain: Function) -> bool:
         asked = []
@@ -308,33 +304,44 @@ class SelfCheck:
     def _leave_placeholder(self) -> None:
         for name, value in reversed(list(self._notebook.items())):
             rows = isinstance(value, np.ndarray) and value.shape[1:] == (3,)
-            if rows and len(value) > 10**4 and not name.startswith("_"):
+            if rows and len(value) > 10**4 and name[0] != "_" and value is not self._placeholder:
                 self._notebook["samples"] = value  # so that (c) and (d) are judged against it
                 raise CheckFailed(f"your chain seems to be called {name}: call it samples")
-        excused = not self._passed("metropolis_step", "run_chain") and self._calls_rightly()
-        self._notebook["samples"] = self._placeholder
+        right = [] if self._passed("metropolis_step", "run_chain") else self._rehearse()
+        if self._notebook.get("samples") is None:
+            self._notebook["samples"] = self._placeholder
+        self._placeholder = self._notebook["samples"]
         notice = (
             "there is no chain in samples yet. So that you can write parts (c) and (d), samples "
             "now holds meaningless numbers. Run them again once you have your chain"
         )
-        _need(excused, notice)
+        _need(any(_close(_numbers(self._placeholder), rows) for rows in right), notice)
         print(f"Passed, for its own part: your call is right, but the sampler fails, so {notice}.")
 
-    def _calls_rightly(self) -> bool:
-        """Run the cell that sets samples again, as far as its call of run_chain, and judge that."""
+    def _rehearse(self) -> list[Array]:
+        """Run the cells that call run_chain again, with a stand-in. What did right calls get?"""
+        right, rng = [], np.random.default_rng(1)
 
-        def stop(E: Function, start: Any, K: int, *_: Any, **__: Any) -> None:
-            raise _Called(callable(E) and not self._differs(E), _close(start, [1] * 3), K > 10**4)
+        def scatter(E: Function, start: Any, K: int, *_: Any, **__: Any) -> Array:
+            rows = rng.normal(0, 1, (int(K), 3))
+            if callable(E) and not self._differs(E) and _close(start, [1] * 3) and K > 10**4:
+                right.append(rows.copy())
+            return rows
 
-        history = self._notebook.get("In", [])  # IPython's list of the cells that have run
-        calls = [cell for cell in history if "run_chain(" in cell and re.search("samples *=", cell)]
+        history = reversed(self._notebook.get("In", []))  # IPython's list of the cells that ran
+        since = list(takewhile(lambda cell: "def run_chain" not in cell, history))
+        with self._lending("run_chain", scatter):
+            for cell in (cell for cell in since[::-1] if "run_chain(" in cell):
+                _fault(exec, cell, self._notebook)
+        return right
+
+    @contextlib.contextmanager
+    def _lending(self, name: str, stand_in: Function) -> Iterator[None]:
+        own, self._notebook[name] = self._notebook.get(name), stand_in
         try:
-            with patch.dict(self._notebook, run_chain=stop):  # which undoes what the cell sets
-                if calls and "def run_chain" not in calls[-1]:
-                    _fault(exec, calls[-1], self._notebook)
-        except _Called as call:
-            return all(call.args)
-        return False
+            yield
+        finally:
+            self._notebook[name] = own
 
     def _predictions(self, predictions: Any) -> None:
         rows = _table(self._notebook.get("samples"))

@@ -3,7 +3,7 @@
 A solution is the model one, with the cells named here in place of its own.
 """
 
-from samplers import ADVICE, DIFFERENT, MISTAKES
+from samplers import ADVICE, DIFFERENT, MISTAKES, changed
 
 STEP = """
 def metropolis_step(E, w, rng):
@@ -198,6 +198,19 @@ WRONG = {
         "at B",
     ),
     "a misspelt name in the step": (step(*TYPO), "b_step", "rgn"),
+    "a step that crashes, and answers that need the rest of the chain's cell": (
+        step(*TYPO)
+        | chain(before="pilot = run_chain(E, w_star, 100, None)", after="N = len(samples)")
+        | mean("w_mean = samples.sum(axis=0) / N")
+        | predict("[p1(point, samples[k]) for k in range(10_001)]"),
+        "b_step",
+        "rgn",
+    ),
+    "a step in place that crashes": (
+        changed("random.uniform", "randon.uniform"),
+        "b_step",
+        "randon",
+    ),
     "a step that does not parse": (step("(q - 0.5)", "(q - 0.5"), "b_step", "not set yet"),
     "a loop that does not parse": (loop("(1, K):", "(1, K)"), "b_loop", "not set yet"),
     "a loop that overruns, called by keyword": (
@@ -244,6 +257,7 @@ WRONG = {
         for what, call in {
             "too short a chain": chain(K=5000),
             "another start": chain(start="w_star"),
+            "a thinned chain": chain(K=30_003, after="samples = samples[::3]"),
             "another energy": chain("lambda w: E(w) / 2"),
             "a number for the energy": chain("E(w_star)"),
             "a call that crashes too": chain(K="undefined"),

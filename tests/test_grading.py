@@ -60,10 +60,17 @@ def graded(tmp_path_factory, needs):
     cases["typo"] = changed("random.uniform", "randon.uniform")
     cases["typo"]["b_samples_code"] = "%%time\n" + RIGHT["b_samples_code"]
     save(inbox, {f"{name}.ipynb": answered(answers) for name, answers in cases.items()})
+    below = answered(RIGHT | {"c_mean_code": "w_mean = w_star"})
+    for check, source in {
+        "c_mean": RIGHT["c_mean_code"],
+        "d_predictions": "del predictions",
+    }.items():
+        below.cells.insert([c.id for c in below.cells].index(check) + 1, new_code_cell(source))
+    save(inbox, {"below.ipynb": below})
     save(inbox, dict.fromkeys(("corrupt.ipynb", "broken.zip", "essay.docx"), '{"cells": ['))
     assert run("grade", inbox, "--out", root / "out", "--timeout=25", "--from", TESTS) == 0
     found = rows(root / "out")
-    assert len(found) == len(cases) + 7
+    assert len(found) == len(cases) + 8
     return {name: row | {"page": page(root / "out", name)} for name, row in found.items()}
 
 
@@ -95,6 +102,13 @@ def test_classic_mistakes_lose_marks_and_are_named(graded, mistake):
 
 def test_an_endless_loop_is_reported_and_the_rest_still_marked(graded):
     assert "timed out" in graded["endless"]["problems"] and graded["endless"]["part_b"] == "4"
+
+
+def test_a_check_counts_if_it_passes_above_or_below_the_code_added_under_it(graded):
+    assert graded["below"]["automatic_total"] == "10"
+    assert (
+        graded["below"]["page"].count("Passed") == 5 and "Not passed" not in graded["below"]["page"]
+    )
 
 
 def test_a_step_that_stops_with_an_error_loses_only_its_own_points(graded):

@@ -8,7 +8,7 @@ from typing import Any
 
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
-from nbformat.v4 import new_output
+from nbformat.v4 import new_code_cell, new_output
 
 from coursekit.classroom.execute import run, this_python
 from coursekit.classroom.restore import grade_id, has_role
@@ -29,10 +29,14 @@ class Runner:
         from nbgrader.preprocessors import LimitOutput  # an extra
 
         limit, began, place = 6 * self._timeout + 60, time.monotonic(), ""
+        retries = _add_retries(notebook)
 
         def starting(cell: NotebookNode, cell_index: int) -> None:
             nonlocal place
-            place = _place(cell)
+            check = retries.get(cell.id)
+            place = _place(check or cell)
+            if check and not _errors(check):
+                cell.source = ""  # so it is not run
             if self._stopped or time.monotonic() - began > limit:
                 raise TimeoutError
 
@@ -66,6 +70,7 @@ class Runner:
             problems.append(f"Not graded from {place} on: it was still running after {limit} s.")
         finally:
             self._kernels.discard(kernel)
+        _settle_retries(notebook, retries)
         LimitOutput(max_lines=200).preprocess(notebook, {})
         for cell in notebook.cells:
             if "CellTimeoutError" in (errors := _errors(cell)):
@@ -93,6 +98,28 @@ def scores(notebook: NotebookNode) -> dict[str, float | None]:
         else:
             found[grade_id(cell)] = cell.metadata.nbgrader.points if cell.execution_count else None
     return found
+
+
+def _add_retries(notebook: NotebookNode) -> dict[str, NotebookNode]:
+    """Repeat each check below any code added under it. Returns the checks by their repeats' ids."""
+    retries, cells = {}, notebook.cells
+    for check in [c for c in cells if has_role(c, "grade") and not has_role(c, "solution")]:
+        added = [c for c in cells[cells.index(check) :] if c.metadata.get("answers") == check.id]
+        if any(cell.cell_type == "code" for cell in added):
+            cells.insert(cells.index(added[-1]) + 1, retry := new_code_cell(check.source))
+            retries[retry.id] = check
+    return retries
+
+
+def _settle_retries(notebook: NotebookNode, retries: dict[str, NotebookNode]) -> None:
+    """A check that passed only the second time moves to that place. The repeats go."""
+    cells = notebook.cells
+    for retry in [cell for cell in cells if cell.id in retries]:
+        if retry.execution_count and not _errors(retry):
+            cells.remove(check := retries[retry.id])
+            check.outputs, check.execution_count = retry.outputs, retry.execution_count
+            cells.insert(cells.index(retry), check)
+        cells.remove(retry)
 
 
 def _errors(cell: NotebookNode) -> dict[str, str]:
