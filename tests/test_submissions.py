@@ -240,6 +240,15 @@ def test_an_addition_to_a_given_cell_runs_unless_it_changes_the_problem(released
     assert {c.id: c.source for c in notebook.cells if "answers" in c.metadata} == RIGHT
 
 
+def test_the_checks_of_another_release_are_replaced_without_blaming_the_student(released):
+    notebook = answered()
+    setup = next(cell for cell in notebook.cells if cell.id == "given_setup")
+    assert "SIGMAS = 0.05, 6" in setup.source
+    setup.source = setup.source.replace("SIGMAS = 0.05, 6", "SIGMAS = 0.05, 7")
+    assert restore(notebook, released) == []
+    assert [cell.source for cell in notebook.cells if "SIGMAS = 0.05, 7" in cell.source] == []
+
+
 def test_another_notebook_is_not_taken_for_a_blank_one(released):
     with pytest.raises(UserError, match="none of the assignment's cells"):
         restore(deepcopy(NOTEBOOK), released)

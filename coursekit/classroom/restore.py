@@ -128,7 +128,7 @@ def _sort(
                     new and defined_by(node) and not defined_by(node) & taken
                 ):  # their answers may need it
                     place.cells.append(_from_given("code", f"# Added to a given cell\n{text}"))
-                else:
+                elif not text.endswith("_checks)"):  # another release's checks are no edit
                     continue
                 rest = rest.replace(text, "", 1)
             added = [line for line in rest.splitlines() if line.strip() not in known]
