@@ -45,7 +45,6 @@ def grade(
         assignment = _set_edition(course, settings, source, again)
         sheet.update(course)  # points typed there belong to the answers graded so far
         records, runner = course.records(), Runner(timeout, scratch)
-
         _warn_of_namesakes(students, records)
 
         def job(student: Student) -> _Outcome:

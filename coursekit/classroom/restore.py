@@ -124,9 +124,8 @@ def _sort(
                 new = not known.issuperset(map(str.strip, text.splitlines()))
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     imports.append(text)
-                elif (
-                    new and defined_by(node) and not defined_by(node) & taken
-                ):  # their answers may need it
+                elif new and defined_by(node) and not defined_by(node) & taken:
+                    # Their answers may need it.
                     place.cells.append(_from_given("code", f"# Added to a given cell\n{text}"))
                 elif not text.endswith("_checks)"):  # another release's checks are no edit
                     continue

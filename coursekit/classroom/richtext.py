@@ -113,9 +113,8 @@ class RichText:
     def _markdown(self, text: str) -> str:
         tokens = _MARKDOWN.parse(text)
         for token in (child for block in tokens for child in block.children or []):
-            if (
-                token.tag == "s" and token.markup == "~"
-            ):  # more often "about" or "to" than a deletion
+            # A single tilde more often means "about" or "to" than a deletion.
+            if token.tag == "s" and token.markup == "~":
                 token.type, token.content = "text", "~"
                 self._warn("JupyterLab strikes out ~this~, but the paper only ~~this~~.")
         html = _MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})
