@@ -39,12 +39,13 @@ def grade(
     course = Course(out)
     if not (course.exists() or (out / "grades.csv").is_file() or course.root.exists()):
         folders.require_empty(out)
+    records = course.records()
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary)
-        students = find_students(submissions, scratch, out, known=course.records())
+        students = find_students(submissions, scratch, out, known=records)
         assignment = _set_edition(course, settings, source, again)
         sheet.update(course)  # points typed there belong to the answers graded so far
-        records, runner = course.records(), Runner(timeout, scratch)
+        runner = Runner(timeout, scratch)
         _warn_of_namesakes(students, records)
 
         def job(student: Student) -> _Outcome:

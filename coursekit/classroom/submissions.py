@@ -30,9 +30,9 @@ _SYSTEMS = {
 }
 _HANDIN = re.compile(r"(?i)(.+-handin)\W*(\d+\)?)?")  # perhaps with a browser's (1) after it
 # Names that tell no student from another, and what copying makes of them.
-_OUR_NAMES = [folders.EDITION, *(path.name for path in NOTEBOOKS.glob("*.ipynb"))]
+_OUR_NAMES = [folders.EDITION, *(path.name for path in NOTEBOOKS.glob("0*.ipynb"))]
 _NAMELESS = re.compile(
-    rf"(?i)(copy.of.)?(untitled\d*|{'|'.join(Path(name).stem for name in _OUR_NAMES)})"
+    rf"(?i)(copy.of.)?(untitled\d*|{'|'.join(re.escape(Path(n).stem) for n in _OUR_NAMES)})"
     r"([-_ ]*(copy ?\d*|\(\d+\)))*(\.\w+){1,2}"
 )
 _NOT_THEIRS = shutil.ignore_patterns(
