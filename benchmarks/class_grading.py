@@ -16,7 +16,7 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from coursekit.classroom import edition
-from coursekit.classroom.course import Course, cores
+from coursekit.classroom.gradebook.course import Course, cores
 
 
 def main() -> None:

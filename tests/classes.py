@@ -11,7 +11,7 @@ from samplers import DIFFERENT
 
 from coursekit.classroom import edition
 from coursekit.classroom.cli import main
-from coursekit.classroom.restore import grade_id
+from coursekit.classroom.grade.restore import grade_id
 
 TESTS = Path(__file__).parent
 WRITTEN = {

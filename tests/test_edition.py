@@ -23,9 +23,9 @@ import helpers
 from coursekit import checks
 from coursekit.classroom import UserError, edition, release
 from coursekit.classroom.cli import main
-from coursekit.classroom.compose import compose, points_of
-from coursekit.classroom.problem import Problem
-from coursekit.classroom.settings import read_settings
+from coursekit.classroom.edition.compose import compose, points_of
+from coursekit.classroom.edition.problem import Problem
+from coursekit.classroom.edition.settings import read_settings
 
 DATA = f"data = '{TRAINING_POINTS}'\n"
 RELEASED = Path(__file__).parent / "released" / "notebooks-v1.zip"

@@ -9,8 +9,8 @@ import pytest
 from classes import RIGHT, answered, from_version_1, load, page, read_csv, rows, run, save
 
 from coursekit.classroom import edition, export
-from coursekit.classroom.autograde import Runner
-from coursekit.classroom.course import NOTEBOOK, Course
+from coursekit.classroom.grade.autograde import Runner
+from coursekit.classroom.gradebook.course import NOTEBOOK, Course
 
 A, B = (f"Student {s}_{n}_assignsubmission_file/assignment.ipynb" for s, n in ["A1", "B2"])
 BY_HAND = {"a_argument": "4.5", "c_comparison": "2", "d_histograms": "1", "d_interpretation": "1"}

@@ -10,7 +10,8 @@ import walkthrough
 from conftest import TRAINING_POINTS
 from matplotlib.figure import Figure
 
-from coursekit import dataset, read_points, tuned
+from coursekit import read_points, tuned
+from coursekit.picker import dataset
 from helpers import p1
 
 X, Y = read_points(TRAINING_POINTS)

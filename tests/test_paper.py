@@ -11,9 +11,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from PIL import Image
 from pypdf import PdfReader
 
-from coursekit.classroom import maths
-from coursekit.classroom.markup import Markup
-from coursekit.classroom.paper import TITLE, Paper
+from coursekit.classroom.paper import TITLE, Paper, maths
+from coursekit.classroom.paper.markup import Markup
 
 
 def paper_of(folder, *cells, author="A Student", **metadata):

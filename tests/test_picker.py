@@ -18,9 +18,9 @@ from browser import (
 from conftest import TRAINING_POINTS
 
 from coursekit.classroom.start import start
-from coursekit.dataset import NoData
 from coursekit.picker import Picker
-from coursekit.uploads import MOST_BYTES
+from coursekit.picker.dataset import NoData
+from coursekit.picker.uploads import MOST_BYTES
 
 PETS = b"""name,height,mass,age,kind
 a,20,3,1,Cat

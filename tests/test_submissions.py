@@ -12,9 +12,9 @@ from classes import RIGHT, answered, from_version_1, load, save
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 
 from coursekit.classroom import UserError, folders
-from coursekit.classroom.restore import grade_id, restore
+from coursekit.classroom.grade.restore import grade_id, restore
+from coursekit.classroom.grade.submissions import find_students, read_attempts, unpack
 from coursekit.classroom.statements import statements
-from coursekit.classroom.submissions import find_students, read_attempts, unpack
 from coursekit.shipped import NOTEBOOKS
 
 NOTEBOOK = new_notebook(cells=[new_code_cell("1")])

@@ -11,8 +11,8 @@ from nbformat import NotebookNode
 
 from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders
 from coursekit.classroom.edition import Edition
+from coursekit.classroom.edition.settings import DEFAULTS
 from coursekit.classroom.execute import execute, plain
-from coursekit.classroom.settings import DEFAULTS
 
 # These would give answers away, so they stay behind even if a module that students get names them.
 _ANSWERS = re.compile(r"helpers\.py|_helpers/fast\.py|coursekit/(__init__|exact|tuned)\.py")

@@ -9,11 +9,11 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from coursekit.classroom import sheet
-from coursekit.classroom.course import Course, Mark, Result, cores, digest, write_whole
+from coursekit.classroom.grade.restore import grade_id
+from coursekit.classroom.gradebook import sheet
+from coursekit.classroom.gradebook.course import Course, Mark, Result, cores, digest, write_whole
+from coursekit.classroom.gradebook.sheet import Row, inert, shown, to_csv
 from coursekit.classroom.paper import Paper
-from coursekit.classroom.restore import grade_id
-from coursekit.classroom.sheet import Row, inert, shown, to_csv
 from coursekit.report import literal, table
 from helpers import progress_bar
 

@@ -17,13 +17,14 @@ from nbformat import NotebookNode
 
 import helpers
 from coursekit import read_points, selfcheck
-from coursekit.classroom import UserError, folders, legacy
-from coursekit.classroom.compose import compose, constants, fill, points_of, tidy
+from coursekit.classroom import UserError, folders
+from coursekit.classroom.edition.compose import compose, constants, fill, points_of, tidy
+from coursekit.classroom.edition.problem import Problem, pose
+from coursekit.classroom.edition.settings import DEFAULTS, Settings, read_settings
 from coursekit.classroom.execute import read_notebook
-from coursekit.classroom.legacy import merge as merge
-from coursekit.classroom.problem import Problem, pose
-from coursekit.classroom.restore import grade_id, has_role
-from coursekit.classroom.settings import DEFAULTS, Settings, read_settings
+from coursekit.classroom.grade.restore import grade_id, has_role
+from coursekit.classroom.v1 import calls as legacy
+from coursekit.classroom.v1.calls import merge as merge
 from coursekit.shipped import NOTEBOOKS, TRAINING_POINTS
 
 ASSIGNMENT = "mcmc"

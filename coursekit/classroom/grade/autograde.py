@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_output
 
 from coursekit.classroom.execute import run, this_python
-from coursekit.classroom.restore import grade_id, has_role
+from coursekit.classroom.grade.restore import grade_id, has_role
 
 _SILENT = logging.Logger("kernels", logging.CRITICAL)  # what goes wrong is reported by student
 

@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from coursekit.classroom.execute import read_notebook
-from coursekit.classroom.restore import grade_id
+from coursekit.classroom.grade.restore import grade_id
 
 _SELFCHECK = """
 

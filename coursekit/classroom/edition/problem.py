@@ -8,7 +8,7 @@ import numpy as np
 
 import helpers
 from coursekit import exact_posterior, read_points
-from coursekit.classroom.settings import Settings, read_settings
+from coursekit.classroom.edition.settings import Settings, read_settings
 from coursekit.report import WEIGHTS, literal, table
 from coursekit.selfcheck import WIDTH
 from helpers import Array

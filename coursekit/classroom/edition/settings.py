@@ -13,7 +13,7 @@ from typing import Any
 
 from coursekit.classroom import UserError
 
-DEFAULTS = Path(__file__).parent / "source" / "edition.toml"
+DEFAULTS = Path(__file__).parents[1] / "source" / "edition.toml"
 _COLUMNS = ("features", "label", "positive")  # read_points's arguments
 _KEYS = (
     "title",

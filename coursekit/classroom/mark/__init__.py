@@ -15,12 +15,12 @@ from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
-from coursekit.classroom import sheet
-from coursekit.classroom.course import NOTEBOOK, Course
 from coursekit.classroom.edition import ASSIGNMENT
 from coursekit.classroom.export import export
 from coursekit.classroom.folders import TEMPLATES
-from coursekit.classroom.restore import grade_id
+from coursekit.classroom.grade.restore import grade_id
+from coursekit.classroom.gradebook import sheet
+from coursekit.classroom.gradebook.course import NOTEBOOK, Course
 from coursekit.report import literal
 
 # nbconvert's page fetches MathJax from the internet, and formgrader's keys do not work without it.

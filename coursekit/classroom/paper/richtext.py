@@ -15,7 +15,7 @@ import nh3
 from markdown_it import MarkdownIt
 from PIL import Image, ImageOps
 
-from coursekit.classroom.maths import Formula
+from coursekit.classroom.paper.maths import Formula
 
 LIVE = r"(?i:</?(script|iframe|svg|canvas|video|audio|object|embed|math)\b)"  # needs a browser
 _KEY = uuid4().hex  # which nobody types

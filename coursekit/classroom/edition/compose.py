@@ -16,9 +16,9 @@ from nbformat.v4 import new_markdown_cell
 
 from coursekit import selfcheck
 from coursekit.classroom import UserError
-from coursekit.classroom.problem import CHAINS, RANGES, Problem
-from coursekit.classroom.restore import grade_id, has_role
-from coursekit.classroom.settings import Settings, unknown
+from coursekit.classroom.edition.problem import CHAINS, RANGES, Problem
+from coursekit.classroom.edition.settings import Settings, unknown
+from coursekit.classroom.grade.restore import grade_id, has_role
 from coursekit.report import literal, table
 
 _FIELD = re.compile(r"\{\{(\w+)\}\}")

@@ -9,13 +9,14 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from nbformat import NotebookNode
 
-from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders, sheet
-from coursekit.classroom.autograde import Runner, scores
-from coursekit.classroom.course import Course, Record, cores, digest
+from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders
 from coursekit.classroom.edition import Edition
 from coursekit.classroom.export import export
-from coursekit.classroom.restore import grade_id, has_role, restore
-from coursekit.classroom.submissions import Attempt, Student, find_students, read_attempts
+from coursekit.classroom.grade.autograde import Runner, scores
+from coursekit.classroom.grade.restore import grade_id, has_role, restore
+from coursekit.classroom.grade.submissions import Attempt, Student, find_students, read_attempts
+from coursekit.classroom.gradebook import sheet
+from coursekit.classroom.gradebook.course import Course, Record, cores, digest
 from helpers import find_optimum, progress_bar
 
 

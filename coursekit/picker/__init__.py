@@ -11,10 +11,11 @@ from typing import Any, ClassVar
 import ipywidgets
 import numpy as np
 
-from coursekit import columns, datafiles
-from coursekit.dataset import Dataset, NoData, typical_points
+from coursekit import datafiles
+from coursekit.picker import columns
+from coursekit.picker.dataset import Dataset, NoData, typical_points
+from coursekit.picker.uploads import Uploader
 from coursekit.textfiles import Table, fold, read_table, shorten
-from coursekit.uploads import Uploader
 from coursekit.widgets import Live
 
 _MEMORY, _FIRST_FILE = "picker.json", "training_points.csv"

@@ -15,7 +15,7 @@ from pathlib import Path
 import chardet
 
 from coursekit.classroom import UserError
-from coursekit.classroom.course import Course, Result, write_whole
+from coursekit.classroom.gradebook.course import Course, Result, write_whole
 
 Row = dict[str, str]
 _LABELS = ("student", "file", "feedback")

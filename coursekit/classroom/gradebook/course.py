@@ -16,7 +16,7 @@ from nbformat import NotebookNode
 
 from coursekit.classroom import UserError, folders
 from coursekit.classroom.edition import ASSIGNMENT
-from coursekit.classroom.restore import grade_id, has_role
+from coursekit.classroom.grade.restore import grade_id, has_role
 
 NOTEBOOK = Path(folders.EDITION).stem
 

@@ -20,10 +20,11 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from coursekit.classroom import UserError, maths
+from coursekit.classroom import UserError
 from coursekit.classroom.folders import TEMPLATES
-from coursekit.classroom.markup import Markup
-from coursekit.classroom.maths import Formula, pandoc
+from coursekit.classroom.paper import maths
+from coursekit.classroom.paper.markup import Markup
+from coursekit.classroom.paper.maths import Formula, pandoc
 
 TITLE = "Bayesian machine learning by Metropolis sampling"
 _FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"

@@ -1,0 +1,1 @@
+"""From runs and typed marks to totals."""

@@ -1,0 +1,1 @@
+"""All that serves only format version 1."""
