@@ -48,8 +48,9 @@ def energy_function(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Energy:
     return fast.energy(inputs(x), y, s)
 
 
-def gradient(w: Array, x: Array, y: Array, s: float) -> Array:
+def gradient(w: ArrayLike, x: ArrayLike, y: ArrayLike, s: float) -> Array:
     """dE/dw = sum[(p1 - y) (x1, x2, 1)] + w / s^2."""
+    w, (x, y) = check.weights(w), check.data(x, y, s)
     a = activation(x, w)
     error = (1 - y) * expit(a) - y * expit(-a)  # p1 - y, even where p1 rounds to 1
     return error @ inputs(x) + w / s**2

@@ -8,9 +8,28 @@ from numpy.typing import ArrayLike
 
 from _helpers import Array, Energy
 
+# The cure for a posterior too sharp for the numerical methods. Either half alone may not do.
+RESCALE = "Standardise the features, and keep s at 10 or less."
+
 
 def weights(w: ArrayLike) -> Array:
     return _rows(w, 3, "w")
+
+
+def network(w: ArrayLike) -> Array:
+    """One set of weights."""
+    w = np.asarray(w, dtype=float)
+    if w.shape != (3,):
+        raise ValueError(f"w must have shape (3,), not {w.shape}")
+    return w
+
+
+def ensemble(samples: ArrayLike) -> Array:
+    """Many sets of weights, one a row."""
+    samples = np.asarray(samples, dtype=float)
+    if samples.ndim != 2 or samples.shape[1] != 3:
+        raise ValueError(f"samples must have shape (K, 3), not {samples.shape}")
+    return samples
 
 
 def points(x: ArrayLike) -> Array:
@@ -66,7 +85,7 @@ def arrived(slope: Array, w: Array, s: float) -> bool:
 def optimum(w: Array, slope: Array) -> Array:
     """w, if it is within 1e-4 posterior sd of the minimum."""
     if not math.hypot(*slope) < 1e-4:
-        raise ValueError("w* is lost in rounding error: standardise x, or use a smaller s")
+        raise ValueError(f"w* is lost in rounding error. {RESCALE}")
     return w
 
 

@@ -102,3 +102,19 @@ def test_loss_is_convex_and_least_at_the_optimum(data, u, v):
 def test_bad_arguments_name_their_cause(change, cause):
     with pytest.raises(ValueError, match=cause):
         loss(**{"w": (1, 1, 1), "x": [(1, 2), (3, 4)], "y": [0, 1], "s": 1} | change)
+
+
+@pytest.mark.parametrize(
+    "call, cause",
+    [
+        (lambda x, y: gradient(np.ones(3), x, 2 * y - 1, 1), "must be 0 or 1, not -1"),
+        (lambda x, y: gradient(np.ones(17), x, y, 1), "w must have shape"),
+        (lambda x, y: gradient(np.ones(3), x, y, 0), "s must be positive"),
+        (lambda x, y: laplace_axes(np.ones(17), x, 1), "w must have shape"),
+        (lambda x, y: laplace_axes(np.ones(3), x.T, 1), "x must have shape"),
+        (lambda x, y: laplace_axes(np.ones(3), x, -1), "s must be positive"),
+    ],
+)
+def test_the_derivatives_refuse_what_the_loss_refuses(data, call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call(*data)
