@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import cumulative_trapezoid
 from scipy.interpolate import CubicSpline
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit, logsumexp, softmax
 
 import helpers
+from _helpers.check import RESCALE
 from helpers import Array, Energy
 
 _RESOLUTIONS = (21, 29, 41, 57, 81, 115)  # nodes along each axis, tried in turn
@@ -57,12 +58,13 @@ class Distribution:
 
 @dataclass(frozen=True)
 class ExactPosterior:
-    """The mean, sd and covariance of the weights, and the distributions that follow from them."""
+    """The weights' mean, sd and covariance, the distributions that follow from them, and log Z."""
 
     mean: Array
     _axes: Array = field(repr=False)  # a square root of the covariance
     _energy: Energy = field(repr=False)
     _nodes: Array = field(repr=False)  # along one axis of a grid that is fine and wide enough
+    log_evidence: float = np.nan  # log Z: Z is the integral of likelihood times normalised prior
 
     @property
     def cov(self) -> Array:
@@ -86,7 +88,8 @@ class ExactPosterior:
 
     def average(self, f: Callable[[Array], Array]) -> Any:
         """The posterior mean of f(w), where f takes rows of weights and gives a result for each."""
-        u, mass = _weigh(self._energy, self.mean, self._axes, self._nodes, self._nodes)
+        u, energies = _lay_grid(self._energy, self.mean, self._axes, self._nodes, self._nodes)
+        mass = softmax(-energies)
         counts = mass > 1e-10  # most nodes weigh nothing
         w, mass = self.mean + u[counts] @ self._axes.T, mass[counts]
         return sum(mass[i : i + 512] @ f(w[i : i + 512]) for i in range(0, len(w), 512))
@@ -101,9 +104,9 @@ class ExactPosterior:
         turn = np.linalg.qr(gradient[:, None], mode="complete").Q
         turn *= np.sign(gradient @ turn[:, 0])
         t = np.linspace(self._nodes[0], self._nodes[-1], 4 * len(self._nodes) + 1)
-        _, mass = _weigh(self._energy, self.mean, self._axes @ turn, t, self._nodes)
+        _, energies = _lay_grid(self._energy, self.mean, self._axes @ turn, t, self._nodes)
         fine = np.linspace(t[0], t[-1], 20_001)
-        density = CubicSpline(t, mass.sum(axis=(1, 2)))(fine).clip(min=0)
+        density = CubicSpline(t, softmax(-energies).sum(axis=(1, 2)))(fine).clip(min=0)
         cumulative = cumulative_trapezoid(density, initial=0)
         cumulative /= cumulative[-1]
         standard = Distribution(fine, cumulative, False)
@@ -115,16 +118,18 @@ class ExactPosterior:
 def exact_posterior(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> ExactPosterior:
     """Integrate the posterior on a grid, with no Markov chain and no random numbers.
 
-    Warns unless two resolutions agree to 0.01 sd and under 1e-5 of the mass lies on the faces.
+    Warns unless two resolutions agree, to 0.01 sd and to 0.005 in log Z, and under 1e-5 of the
+    mass lies on the faces.
     """
     energy, mean = helpers.energy_function(x, y, s), helpers.find_optimum(x, y, s)
     axes, reach = helpers.laplace_axes(mean, x, s), 9.0
+    log_prior_volume = 3 * np.log(np.sqrt(2 * np.pi) * s)  # E leaves the prior unnormalised
 
     # The curvature at w* can misjudge the width a millionfold (separable data, large s), so let a
     # coarse grid re-centre and re-shape itself by its own moments until it fits.
     for _ in range(40):
         nodes = np.linspace(-reach, reach, _RESOLUTIONS[0])
-        shift, cov, on_faces = _moments(energy, mean, axes, nodes)
+        shift, cov, on_faces, log_total = _integrate(energy, mean, axes, nodes)
         if _change(shift, cov) < 0.25:
             break
         blur = 0.02 * np.eye(3)  # a grid that caught only one node shrinks, but not to nothing
@@ -135,34 +140,38 @@ def exact_posterior(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> ExactPosterio
             break
         mean, axes = mean + axes @ shift, axes @ np.linalg.cholesky(cov + 1e-12 * np.eye(3))
         reach *= 1.25 if on_faces >= 1e-5 else 1.0
-        coarser, nodes = nodes, np.linspace(-reach, reach, n)
-        shift, cov, on_faces = _moments(energy, mean, axes, nodes)
-        if _change(shift, cov) < 0.01 and on_faces < 1e-5:
+        coarser_n, coarser_total, nodes = len(nodes), log_total, np.linspace(-reach, reach, n)
+        shift, cov, on_faces, log_total = _integrate(energy, mean, axes, nodes)
+        agree = _change(shift, cov) < 0.01 and abs(log_total - coarser_total) < 0.005
+        if agree and on_faces < 1e-5:
             axes, mean = axes @ np.linalg.cholesky(cov), mean + axes @ shift
-            return ExactPosterior(mean, axes, energy, np.linspace(-reach, reach, len(coarser)))
+            nodes = np.linspace(-reach, reach, coarser_n)
+            return ExactPosterior(mean, axes, energy, nodes, float(log_total - log_prior_volume))
     _warn("its finest grids disagree, or miss part of the posterior")
-    return ExactPosterior(mean, axes, energy, nodes)
+    return ExactPosterior(mean, axes, energy, nodes, float(log_total - log_prior_volume))
 
 
-def _weigh(
+def _lay_grid(
     energy: Energy, centre: Array, axes: Array, first: Array, others: Array
 ) -> tuple[Array, Array]:
-    """The nodes u of a grid, and the probability of w = centre + axes @ u at each."""
+    """The nodes u of a grid, and the energy of w = centre + axes @ u at each."""
     u = np.stack(np.meshgrid(first, others, others, indexing="ij"), axis=-1)
     slabs = helpers.progress_bar(u, desc="integrating")
     energies = np.array([energy(centre + slab.reshape(-1, 3) @ axes.T) for slab in slabs])
-    return u, softmax(-energies).reshape(u.shape[:3])
+    return u, energies.reshape(u.shape[:3])
 
 
-def _moments(
+def _integrate(
     energy: Energy, centre: Array, axes: Array, nodes: Array
-) -> tuple[Array, Array, float]:
-    """The mean and covariance in the grid's own units, and the mass on its faces."""
-    u, mass = _weigh(energy, centre, axes, nodes, nodes)
+) -> tuple[Array, Array, float, float]:
+    """The mean and covariance in the grid's units, the mass on its faces, and log sum(e^-E dw)."""
+    u, energies = _lay_grid(energy, centre, axes, nodes, nodes)
+    log_cell_volume = np.linalg.slogdet(axes * (nodes[1] - nodes[0])).logabsdet
+    mass = softmax(-energies)
     on_faces = 1 - mass[1:-1, 1:-1, 1:-1].sum()
     u, mass = u.reshape(-1, 3), mass.ravel()
     mean = mass @ u
-    return mean, (u - mean).T * mass @ (u - mean), on_faces
+    return mean, (u - mean).T * mass @ (u - mean), on_faces, logsumexp(-energies) + log_cell_volume
 
 
 def _change(shift: Array, cov: Array) -> float:
@@ -179,5 +188,5 @@ def _direction(point: ArrayLike) -> Array:
 
 
 def _warn(cause: str) -> None:
-    remedy = "Treat it as approximate; standardised features or a smaller s will help."
+    remedy = f"Treat it as approximate. {RESCALE}"
     warnings.warn(f"exact_posterior did not converge: {cause}. {remedy}", RuntimeWarning, 3)

@@ -1,11 +1,13 @@
 """The grid and the tuned sampler, against reference values and an independent integration."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import logit, softmax
+from scipy.integrate import quad
+from scipy.special import expit, logit, logsumexp, softmax
 from scipy.stats import multivariate_t, norm
 
 from coursekit import exact_posterior, sample_posterior, tuned
@@ -25,8 +27,32 @@ def test_reference_values(exact):
     assert_allclose(widths, [7.3, 3.2, 6.8], atol=0.05)
 
 
+@pytest.mark.parametrize(
+    "s, log_Z",
+    [(0.3, -33.158), (1, -22.670), (2, -20.507), (2.5, -20.317), (3, -20.311), (10, -22.406)],
+)
+def test_reference_evidence(data, s, log_Z):
+    assert exact_posterior(*data, s).log_evidence == pytest.approx(log_Z, abs=0.005)
+
+
+def test_the_evidence_of_every_possible_labelling_sums_to_one(data):
+    x = data[0][:3]
+    Z = [np.exp(exact_posterior(x, y, 0.7).log_evidence) for y in product((0, 1), repeat=3)]
+    assert sum(Z) == pytest.approx(1, abs=1e-4) and np.ptp(Z) > 0.05
+
+
+@pytest.mark.parametrize("s", [0.01, 2, 300])
+def test_the_evidence_of_one_repeated_point_is_an_integral_over_its_activation(s):
+    x, y = np.tile((2, -2), (9, 1)), np.arange(9) < 6
+    prior = norm(scale=3 * s)  # of a = 2 w1 - 2 w2 + w3
+    limit = min(30, 30 * s)
+    Z, _ = quad(lambda a: expit(a) ** 6 * expit(-a) ** 3 * prior.pdf(a), -limit, limit)
+    assert exact_posterior(x, y, s).log_evidence == pytest.approx(np.log(Z), abs=1e-3)
+
+
 def test_with_no_data_the_posterior_is_the_prior():
     prior = exact_posterior(np.empty((0, 2)), [], s=3)
+    assert prior.log_evidence == pytest.approx(0, abs=1e-6)
     assert_allclose(prior.cov, 9 * np.eye(3), atol=1e-4)
     assert_allclose(prior.weight(0).cdf([0, 3]), [0.5, 0.841345], atol=1e-5)
     edges = np.linspace(0, 1, 11)  # at B, a is normal with variance (1 + 1 + 1) s^2
@@ -53,16 +79,18 @@ def awkward(name, x, y):
 
 
 def importance_sample(x, y, s, guide):
-    """Mean and sd by importance sampling, whose result does not depend on its guide's accuracy."""
+    """Mean, sd and log Z by importance sampling, which does not depend on its guide's accuracy."""
     centre = guide.mean(axis=0)
     axes = np.linalg.qr(guide - centre, mode="r") / np.sqrt(len(guide))
     proposal = multivariate_t(np.zeros(3), 1.5, df=3, seed=0)
     u = proposal.rvs(400_000)
     w = centre + u @ axes
-    weight = softmax(-energy_function(x, y, s)(w) - proposal.logpdf(u))
+    log_weight = -energy_function(x, y, s)(w) - proposal.logpdf(u)
+    weight = softmax(log_weight)
+    log_Z = logsumexp(log_weight, b=abs(np.linalg.det(axes)) / len(u) / (2 * np.pi * s**2) ** 1.5)
     assert 1 / (weight @ weight) > 40_000  # so this reference is good to about 0.005 sd
     mean = weight @ w
-    return mean, np.sqrt(weight @ (w - mean) ** 2)
+    return mean, np.sqrt(weight @ (w - mean) ** 2), log_Z
 
 
 @pytest.mark.parametrize("s", [10, *(pytest.param(s, marks=pytest.mark.slow) for s in (0.1, 1000))])
@@ -73,7 +101,7 @@ def importance_sample(x, y, s, guide):
 def test_awkward_data(data, name, s):
     x, y = awkward(name, *data)
     ensemble = sample_posterior(x, y, s, seed=0)
-    mean, sd = importance_sample(x, y, s, ensemble.weights)
+    mean, sd, log_Z = importance_sample(x, y, s, ensemble.weights)
 
     def error(result):
         return max(abs((result.mean - mean) / sd).max(), abs(result.sd / sd - 1).max())
@@ -83,6 +111,7 @@ def test_awkward_data(data, name, s):
         warnings.simplefilter("always")
         grid = exact_posterior(x, y, s)
     assert error(grid) < 0.03  # six errors of the reference
+    assert grid.log_evidence == pytest.approx(log_Z, abs=0.02)  # four errors of the reference
     assert bool(caught) == ((name, s) == ("two points", 1000))  # the one with a sharp edge
 
 
