@@ -49,8 +49,8 @@ def read_points(
     x, doubts = measurements(table, pair)
     if y.min() == y.max() and table.above:
         doubts.append(
-            f"every point is of one class. Check that line(s) {some(table.above)}, taken for a "
-            "header or a title, hold no damaged point of the other."
+            "every point is of one class. Check that no damaged point of the other was taken for "
+            f"a header or a title, on {table.numbering.where(*table.above)}."
         )
     for doubt in [*_shifts(table, [*(() if features is None else features), label]), *doubts]:
         warnings.warn(f"{table.path}: {doubt}", stacklevel=2)
@@ -160,8 +160,8 @@ def measurements(table: Table, columns: Sequence[int]) -> tuple[NDArray[np.float
             "Save the numbers with decimal points and no thousands separators.",
             line,
         )
-    for line, _, cell in cells if commas else []:
-        if "." in cell and looks_grouped(cell):
+    for line, _, cell in cells:
+        if commas and "." in cell and looks_grouped(cell):
             raise table.fault(
                 f"other numbers have decimal commas, so the point in {cell!r} could mark "
                 "thousands. Save the numbers with no thousands separators.",
@@ -183,8 +183,8 @@ def _doubt_comments(table: Table, features: Sequence[int]) -> list[str]:
                 line,
             )
     return [
-        f"line(s) {some(table.commented)} look like rows, but start with # and were left out. "
-        "Delete the # to keep a row."
+        f"what looks like data on {table.numbering.where(*table.commented)} starts with #, and "
+        "was left out. Delete the # to keep a row."
     ]
 
 
@@ -218,8 +218,10 @@ def classes_of(table: Table, column: int) -> dict[str, str]:
     found: dict[str, str] = {}
     for cell in dict.fromkeys(table.column(column)):
         found.setdefault(fold(cell), cell if number(cell) is None else fold(cell))
-    for line, row in table.rows.items() if found.keys() & MISSING else []:
-        if fold(cell := row[column]) in MISSING and found.keys() != {"-", "+"}:
+    if not found.keys() & MISSING or found.keys() == {"-", "+"}:
+        return found
+    for line, row in table.rows.items():
+        if fold(cell := row[column]) in MISSING:
             shown = f" ({cell!r})" if cell else ""
             raise table.fault(
                 f"the label in column {table.describe(column)} is missing{shown}. "

@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import chardet
@@ -14,6 +15,7 @@ import chardet
 MOST_POINTS, MOST_BYTES = 100_000, 50_000_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "inf", "-inf", "+inf", "null", "?", "-"}
 LABEL_NAMES = {"label", "labels", "class", "target", "outcome", "y"}
+NO_HEADER = 0  # in place of the header's line, since lines are counted from 1
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
@@ -29,6 +31,24 @@ Rows = dict[int, list[str]]
 
 
 @dataclass(frozen=True)
+class Numbering:
+    """A spreadsheet's rows fall behind the text's lines at each line break within a cell."""
+
+    breaks: dict[int, int] = field(default_factory=dict)  # how many, by the row's first line
+
+    def row(self, line: int) -> int:
+        return line - sum(count for start, count in self.breaks.items() if start < line)
+
+    def where(self, *lines: int) -> str:
+        """These lines for a message, so that they can be found in a spreadsheet or an editor."""
+        plural = "s" if len(lines) > 1 else ""
+        in_text = f"line{plural} {some(lines)}"
+        if self.row(max(lines)) == max(lines):
+            return in_text
+        return f"row{plural} {some(map(self.row, lines))} ({in_text} in a text editor)"
+
+
+@dataclass(frozen=True)
 class Table:
     path: Path
     separator: str
@@ -39,6 +59,8 @@ class Table:
     doubts: list[str] = field(default_factory=list)  # what else the file could have meant
     above: list[int] = field(default_factory=list)  # the lines taken for a header or a title
     titles: list[str] | None = None  # for messages to someone who does not count columns from 0
+    header: int = NO_HEADER  # the line that the names came from
+    numbering: Numbering = field(default_factory=Numbering)
 
     def column(self, column: int) -> list[str]:
         return [row[column] for row in self.rows.values()]
@@ -53,9 +75,149 @@ class Table:
         return some(self.describe(i) for i in range(len(self.names)))
 
     def fault(self, message: str, line: int | None = None) -> ValueError:
+        if line is None:
+            return _fault(self.path, message)
         if line == next(iter(self.rows)) and not any(self.names):
-            message += f" Line {line} may be a header or a title: if so, start it with '# '."
-        return _fault(self.path, message, line)
+            message += " It may be a header or a title: if so, start it with '# '."
+        return _fault(self.path, message, self.numbering.where(line))
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """All the cells of a file, before it is settled which row is the header."""
+
+    path: Path
+    separator: str
+    width: int  # the number of cells in a row of data
+    rows: Rows
+    comments: Lines
+    numbering: Numbering
+    doubts: list[str]
+
+    @cached_property
+    def remarks(self) -> Rows:
+        """The comments, cut into cells too, since numpy.savetxt writes its header as one."""
+        return {
+            n: _cells(line.lstrip("# \t"), self.separator, self.width)
+            for n, line in self.comments.items()
+        }
+
+    def cells(self, line: int) -> list[str]:
+        return self.rows[line] if line in self.rows else self.remarks[line]
+
+    @property
+    def start(self) -> int:
+        """The first line under any title: the header, or else the first row of data."""
+        first, header = self._guess
+        return header or first
+
+    def table(self, header: int | None = None) -> Table:
+        """The table under the header on this line, or under NO_HEADER. None takes the likeliest."""
+        first, heading = self._likeliest_start() if header is None else self._start_under(header)
+        rows = {n: cells for n, cells in self.rows.items() if n >= first}
+        if len(rows) > MOST_POINTS:
+            raise _too_large(self.path)
+        numbered = header is None and heading == self._guess[0]  # by pandas, which names nothing
+        names = self.cells(heading) if heading and not numbered else []
+        above = [n for n in self.rows if n < first]
+        doubts = [*self.doubts]
+        if header is None and (numbered or heading not in self.rows):
+            titles = {n: self.rows[n] for n in above if n != heading}
+            doubts += self._doubt_titles(titles, rows, named=any(names))
+        if header and len(names) != self.width:
+            doubts.append(
+                f"the header has {len(names)} names where the rows have {self.width} values. "
+                "They were matched from the left: check that each stands over its own column."
+            )
+        names = (names + [""] * self.width)[: self.width]
+        used = self._used_columns(names, rows)
+        commented = {
+            n: self.comments[n]
+            for n, cells in self.remarks.items()
+            if n != header and len(cells) == self.width and _numbers(cells) > 1
+        }
+        return Table(
+            self.path,
+            self.separator,
+            names=[names[i] for i in used],
+            rows={n: [cells[i] for i in used] for n, cells in rows.items()},
+            places=used,
+            commented=commented,
+            doubts=doubts,
+            above=above,
+            header=heading,
+            numbering=self.numbering,
+        )
+
+    @cached_property
+    def _guess(self) -> tuple[int, int]:
+        return _find_start(self.rows, self.width, self.separator)
+
+    def _likeliest_start(self) -> tuple[int, int]:
+        """The first line of data, and the header's line."""
+        first, header = self._guess
+        remarks_above = [n for n in self.remarks if n < first]
+        if not header and remarks_above:
+            cells = self.remarks[remarks_above[-1]]
+            if len(cells) == self.width and any(cells):
+                header = remarks_above[-1]
+        numbered = self.rows[first] == [str(i) for i in range(self.width)]
+        if header or self.width <= 2 or not numbered:
+            return first, header
+        # This is the header that pandas gives to columns with no names, unless it is a point.
+        below = {fold(cells[-1]) for n, cells in self.rows.items() if n > first}
+        if len(below) < 2 or str(self.width - 1) in below:
+            remedy = "Delete it if it is a header, or else put a line of column names above it."
+            raise self._fault(f"this could be a point, or column numbers. {remedy}", first)
+        return first + 1, first
+
+    def _start_under(self, header: int) -> tuple[int, int]:
+        """The same, for a header that someone chose. A title or a row of units stays left out."""
+        if header == NO_HEADER:
+            return self.start, NO_HEADER
+        if header >= max(self.rows):
+            raise self._fault("no data is left under this header. Choose another.", header)
+        first, _ = self._guess
+        return max(first, header + 1), header
+
+    def _used_columns(self, names: list[str], rows: Rows) -> list[int]:
+        """The columns that are not empty. Every row must reach the last of them, and stop there."""
+        used = [
+            i
+            for i, name in enumerate(names)
+            if name or any(any(cells[i : i + 1]) for cells in rows.values())
+        ]
+        for n, cells in rows.items():
+            if len(cells) <= used[-1] or any(cells[self.width :]):
+                raise self._fault(
+                    f"it has {len(cells)} value(s) where other lines have {self.width}. Correct or "
+                    "delete the line, or start it with '# ' if it is not data.",
+                    n,
+                )
+        return used
+
+    def _doubt_titles(self, titles: Rows, rows: Rows, named: bool) -> list[str]:
+        """Lines skipped as titles that could be a row or a header, but for their length."""
+        sample = list(rows.values())[:200]
+        columns = [{*map(fold, column)} for column in zip(*sample, strict=False)]
+        labels = {value for values in columns if len(values) <= 2 for value in values} - {""}
+        doubts = []
+        for n, cells in titles.items():
+            like_a_row = _numbers(cells[:3]) >= 2 or labels & {*map(fold, cells[1:])}
+            short = all(cells) and len(cells) < self.width
+            like_a_header = short and not named and self.separator != " "
+            familiar = all(any(fold(cell) in values for values in columns) for cell in cells)
+            suspect = familiar or len(cells) >= 3 and (like_a_row or like_a_header)
+            if suspect and len(cells) != self.width:
+                doubts.append(
+                    f"{self.numbering.where(n)} has {len(cells)} values where the rows have "
+                    f"{self.width}, and was skipped as a title. Correct it if it is a row or the "
+                    "header, or else start it with '# '."
+                )
+        return doubts[:3]
+
+    def _fault(self, message: str, line: int) -> ValueError:
+        return _fault(self.path, message, self.numbering.where(line))
 
 
 def shorten(cell: str, most: int = 40) -> str:
@@ -92,41 +254,16 @@ def fold(cell: str) -> str:
 
 def read_table(path: Path) -> Table:
     """The rows of a file, without its title, comments, empty rows and empty columns."""
+    return read_sheet(path).table()
+
+
+def read_sheet(path: Path) -> Sheet:
+    """A file cut into cells."""
     lines = _read_lines(path)
     separator, tags_are_data = _dialect(path, lines)
-    records, comments, doubts = _records(lines, separator, tags_are_data)
+    records, comments, numbering, doubts = _records(lines, separator, tags_are_data)
     rows, width = _rows(path, records, separator)
-
-    first, header = _find_start(rows, width, separator)
-    skipped = [n for n in rows if n < first]
-    titles = {n: rows[n] for n in skipped if header is None}
-    remarked = {n: _cells(line.lstrip("# \t"), separator, width) for n, line in comments.items()}
-    if header is None:  # numpy.savetxt writes its header as a comment
-        above = [cells for n, cells in remarked.items() if n < first]
-        header = next((cells for cells in above[-1:] if len(cells) == width), [""] * width)
-    rows = {n: cells for n, cells in rows.items() if n >= first}
-    if not any(header) and width > 2 and rows[first] == [str(i) for i in range(width)]:
-        below = {fold(cells[-1]) for n, cells in rows.items() if n > first}
-        if len(below) < 2 or str(width - 1) in below:
-            remedy = "Delete it if it is a header, or else put a line of column names above it."
-            raise _fault(path, f"this could be a point, or column numbers. {remedy}", first)
-        del rows[first]  # the header that pandas gives to columns with no names
-    if len(rows) > MOST_POINTS:
-        raise _too_large(path)
-    doubts += _doubt_titles(titles, rows, header, separator) if titles else []
-
-    used = [i for i in range(width) if header[i] or any(any(c[i : i + 1]) for c in rows.values())]
-    for n, cells in rows.items():
-        if len(cells) <= used[-1] or any(cells[width:]):
-            raise _fault(
-                path,
-                f"it has {len(cells)} value(s) where other lines have {width}. Correct or delete "
-                "the line, or start it with '# ' if it is not data.",
-                n,
-            )
-    rows = {n: [cells[i] for i in used] for n, cells in rows.items()}
-    commented = {n: comments[n] for n, c in remarked.items() if len(c) == width and _numbers(c) > 1}
-    return Table(path, separator, [header[i] for i in used], rows, used, commented, doubts, skipped)
+    return Sheet(path, separator, width, rows, comments, numbering, doubts)
 
 
 def _read_lines(path: Path) -> Lines:
@@ -165,7 +302,7 @@ def _dialect(path: Path, lines: Lines) -> tuple[str, bool]:
     n, last = max(plain.items())
     if re.fullmatch(r"\s*[\[{(].*[\]})][,;]?\s*", _REMARK.sub("", last)):
         remedy = "Save a plain table, as numpy.savetxt does, or delete the brackets."
-        raise _fault(path, f"its rows are in brackets, like a printed list. {remedy}", n)
+        raise _fault(path, f"its rows are in brackets, like a printed list. {remedy}", f"line {n}")
     return separator, False
 
 
@@ -184,9 +321,12 @@ def _best_separator(lines: list[str]) -> tuple[str, int]:
     return best, fits[best][0]
 
 
-def _records(lines: Lines, separator: str, tags_are_data: bool) -> tuple[Lines, Lines, list[str]]:
+def _records(
+    lines: Lines, separator: str, tags_are_data: bool
+) -> tuple[Lines, Lines, Numbering, list[str]]:
     """The records, which a quoted cell may spread over several lines; the comments; and doubts."""
-    texts, records, comments, taken = list(lines.values()), {}, {}, 0
+    line_numbers, texts = list(lines), list(lines.values())
+    records, comments, numbering, taken = {}, {}, Numbering(), 0
     doubts: list[str] = []
     for i, (n, line) in enumerate(lines.items()):
         if i < taken:
@@ -208,12 +348,14 @@ def _records(lines: Lines, separator: str, tags_are_data: bool) -> tuple[Lines, 
         alone = [_split(text.replace('"', ""), separator) for text in spanned]
         if sum(len(c) >= len(cells) and _numbers(c) >= 2 for c in alone) <= (_numbers(cells) >= 2):
             records[n], taken = " ".join(spanned), i + len(spanned)
+            numbering.breaks[n] = line_numbers[taken - 1] - n
         elif len(spanned) > 1 and not doubts:
             doubts.append(
-                f"the quotation mark on line {n} could open a cell of several lines, but those "
-                "lines look like rows, and were read as rows. If they are not, delete them."
+                f"the quotation mark on {numbering.where(n)} could open a cell of several lines, "
+                "but those lines look like rows, and were read as rows. If they are one cell, "
+                "take the line breaks out of it."
             )
-    return records, comments, doubts
+    return records, comments, numbering, doubts
 
 
 def _rows(path: Path, records: Lines, separator: str) -> tuple[Rows, int]:
@@ -257,8 +399,8 @@ def _numbers(cells: Iterable[str]) -> int:
     return sum(number(cell) is not None for cell in cells)
 
 
-def _find_start(rows: Rows, width: int, separator: str) -> tuple[int, list[str] | None]:
-    """The first line of data, and the header above it if there is one.
+def _find_start(rows: Rows, width: int, separator: str) -> tuple[int, int]:
+    """The first line of data, and that of the header above it or NO_HEADER.
 
     A damaged first row must not pass for a title or header, so any line that might be data counts
     as data, and is then either read or reported.
@@ -288,18 +430,18 @@ def _find_start(rows: Rows, width: int, separator: str) -> tuple[int, list[str] 
         # A column may be called after one of its classes, if the measurements have names too.
         names = [cells[i] for i in numeric if i or cells[i]]
         words = {name for name in names if name[:1].isalpha() and fold(name) not in MISSING}
-        return has_class and not (header is None and 2 <= len(words) == len(names))
+        return has_class and not (header == NO_HEADER and 2 <= len(words) == len(names))
 
-    first, header = sure, None
+    first, header = sure, NO_HEADER
     for n, cells in rows.items():
         if n >= sure:
             break
         if n == named:
-            first, header = sure, cells
+            first, header = sure, n
         elif might_be_data(cells) or (header and _numbers(cells)):
             first = min(first, n)
         elif width - 1 <= sum(map(bool, cells)) <= width <= len(cells) and not _numbers(cells):
-            first, header = sure, cells[:width]  # what stands above a header is a title
+            first, header = sure, n  # what stands above a header is a title
     return first, header
 
 
@@ -312,27 +454,10 @@ def _heads_labels(top: list[str], below: list[list[str]]) -> bool:
     )
 
 
-def _doubt_titles(titles: Rows, rows: Rows, header: list[str], separator: str) -> list[str]:
-    """Lines skipped as titles that could be a row or a header, but for their number of cells."""
-    width, doubts = len(header), []
-    columns = [{*map(fold, column)} for column in zip(*list(rows.values())[:200], strict=False)]
-    labels = {value for values in columns if len(values) <= 2 for value in values} - {""}
-    for n, cells in titles.items():
-        like_a_row = _numbers(cells[:3]) >= 2 or labels & {*map(fold, cells[1:])}
-        like_a_header = not any(header) and separator != " " and all(cells) and len(cells) < width
-        familiar = all(any(fold(cell) in values for values in columns) for cell in cells)
-        if len(cells) != width and (familiar or len(cells) >= 3 and (like_a_row or like_a_header)):
-            doubts.append(
-                f"line {n} has {len(cells)} values where the rows have {width}, and was skipped as "
-                "a title. Correct it if it is a row or the header, or else start it with '# '."
-            )
-    return doubts[:3]
-
-
 def _too_large(path: Path) -> ValueError:
     limit = f"{MOST_POINTS:,} points or {MOST_BYTES // 10**6} MB"
     return _fault(path, f"it is over the limit of {limit}. Use a random sample of its rows.")
 
 
-def _fault(path: Path, message: str, line: int | None = None) -> ValueError:
-    return ValueError(f"{path}, line {line}: {message}" if line else f"{path}: {message}")
+def _fault(path: Path, message: str, where: str = "") -> ValueError:
+    return ValueError(f"{path}, {where}: {message}" if where else f"{path}: {message}")

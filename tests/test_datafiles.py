@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import nullcontext
 
 import numpy as np
@@ -141,8 +143,8 @@ def test_rows_that_are_all_numbered_with_a_hash(read):
         ("1.234\t25\t0\n2.345\t31\t1\n", {}, [[1.234, 25], [2.345, 31]], "thousands"),
         ("40.000,25,0\n950,31,1\n", {}, [[40, 25], [950, 31]], "thousands"),
         ("40,000;25;0\n950;31;1\n", {}, [[40, 25], [950, 31]], "',' marks thousands"),
-        (noted(second="#b", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
-        (noted(second="# 2", at=0), NAMED, [X[0], X[2]], r"line\(s\) 3 .* left out"),
+        (noted(second="#b", at=0), NAMED, [X[0], X[2]], "line 3 .* left out"),
+        (noted(second="# 2", at=0), NAMED, [X[0], X[2]], "line 3 .* left out"),
         (
             "  0 ok\n1.5 2 0 ok\n3 4 1 late\n5 6 1 early\n",
             {"features": (0, 1), "label": 2},
@@ -225,7 +227,7 @@ def test_one_class_and_one_point(read):
 
 @pytest.mark.parametrize("above", ["oops,oops,no", ",,no", "Homework 1\na,b,label\noops,oops,no"])
 def test_a_damaged_row_that_passes_for_a_header_is_not_lost_silently(read, above):
-    with pytest.warns(UserWarning, match="one class. Check that line"):
+    with pytest.warns(UserWarning, match="one class. Check that .* on lines? 1"):
         assert read(f"{above}\n59,1,yes\n60,2,yes\n", positive="yes")[1] == [1, 1]
 
 
@@ -289,6 +291,22 @@ def test_a_damaged_row_that_passes_for_a_header_is_not_lost_silently(read, above
 def test_faults_give_the_file_the_line_and_the_cause(read, content, options, message):
     with pytest.raises(ValueError, match=r"points\.txt.*" + message):
         read(content, **options)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_after_a_line_break_in_a_cell_a_fault_gives_the_spreadsheets_row_too(read, newline):
+    content = noted('"a\n\nb"', '"c\nd"').replace("-3", "\nNA").replace("\n", newline)
+    with pytest.raises(ValueError, match=r"row 5 \(line 8 in a text editor\): .*'NA'"):
+        read(content, **NAMED)
+    with pytest.raises(ValueError, match=r"txt, line 2: .*'NA'"):  # the row with the break itself
+        read(content.replace("1.5", "NA"), **NAMED)
+
+
+@pytest.mark.slow
+def test_reading_a_file_loads_no_widgets():
+    script = "import sys, coursekit.datafiles; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "coursekit.textfiles" in loaded and "ipywidgets" not in loaded
 
 
 def test_missing_file(tmp_path):

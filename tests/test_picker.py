@@ -13,9 +13,11 @@ from browser import (
     expect,
     lab,
     reconnecting,
+    reload,
     scroll_to,
 )
 from conftest import TRAINING_POINTS
+from picking import after_restart, fresh_picker, pick, upload
 
 from coursekit.classroom.start import start
 from coursekit.picker import Picker
@@ -34,26 +36,7 @@ CHOICES = {"feature 1": "mass", "feature 2": "height", "class 1": "Dog"}
 @pytest.fixture
 def picker(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("data").mkdir()
-    shutil.copy(TRAINING_POINTS, "data")
-    return Picker.of("data")
-
-
-def after_restart():
-    return Picker(Path("data"))
-
-
-def upload(picker, name, content, *, size=None):
-    """Send what a browser does: the name and size, then the content unless the server drops it."""
-    button, file = picker.uploader.button, {"name": name, "size": size or len(content)}
-    picker.uploader.announcement.files = [file]
-    if size is None:
-        button.set_state({"value": [file | {"content": content, "type": "", "last_modified": 0}]})
-
-
-def pick(picker, choices):
-    for name, text in choices.items():
-        picker.lists[name].label = text
+    return fresh_picker()
 
 
 def test_it_starts_on_the_assignments_data_and_writes_nothing(picker, data):
@@ -155,14 +138,23 @@ def test_a_full_disk_leaves_no_half_file(picker, monkeypatch):
         path.touch()
         raise OSError(errno.ENOSPC, "No space left on device")
 
+    pick(picker, {"class 1": "0"})
     monkeypatch.setattr(Path, "write_bytes", full)
-    monkeypatch.setattr(Path, "write_text", full)
     upload(picker, "pets.csv", PETS)
     with pytest.raises(NoData, match="pets.csv could not be saved.*No space"):
         Picker.of("data").read()
     assert not list(Path("data/uploads").iterdir()) and "restart will forget" in picker.status.value
-    with pytest.raises(NoData, match="last choice.*cannot be read"):
-        after_restart().read()
+    assert after_restart().read().classes == ("1", "0")  # the last choice that could be stored
+
+
+@pytest.mark.parametrize("stored", ['{"file": "train', "[1]", '{"points": [1]}', '{"header": 3}'])
+def test_a_damaged_memory_is_reported_until_a_file_is_chosen(picker, stored):
+    Path("data/picker.json").write_text(stored)
+    picker = after_restart()
+    with pytest.raises(NoData, match="last choice.*cannot be read. Choose a file"):
+        picker.read()
+    pick(picker, {"file": "training_points.csv"})
+    assert len(after_restart().read().y) == 80
 
 
 def test_an_upload_never_overwrites_another_file(picker):
@@ -206,7 +198,7 @@ def test_doubts_are_shown_in_the_picker_and_with_the_results(picker):
 
 OUTPUTS = """() => jupyterapp.shell.currentWidget.content.model.toJSON().cells
     .flatMap(cell => cell.outputs ?? []).slice(2)
-    .map(o => o.evalue ?? o.text ?? (o.data['image/png'] ? 'figure' : o.data['text/markdown']))"""
+    .map(o => o.evalue ?? o.text ?? o.data['text/plain'] ?? '')"""
 NOTEBOOK = "08_your_own_data.ipynb"
 
 
@@ -227,11 +219,18 @@ class Reader:
             dialog.value.set_files(path)
 
     def sees(self, status):
-        self.page.locator(".widget-html [role=status]", has_text=status).wait_for()
+        self.page.locator(".coursekit-status", has_text=status).wait_for()
+
+    def sees_results(self, count):
+        """So many of the eight results are on the page, and a notice stands for each other one."""
+        outputs = self.page.locator(".jp-OutputArea-output")
+        results = outputs.locator("img[alt*='From data'], small").filter(visible=True)
+        expect(results).to_have_count(count)
+        expect(outputs.get_by_text("has changed").filter(visible=True)).to_have_count(8 - count)
 
     def results(self):
-        """The outputs below the picker that are a figure or name a file."""
-        return [text for text in self.page.evaluate(OUTPUTS) if text == "figure" or "From " in text]
+        """The outputs below the picker that name a file."""
+        return [text.replace("`", "") for text in self.page.evaluate(OUTPUTS) if "From " in text]
 
 
 @pytest.mark.slow
@@ -251,8 +250,7 @@ def test_in_jupyterlab(tmp_path, chromium):
 
     def assert_results_are_from(source):
         results = reader.results()
-        assert len(results) == 8 and results.count("figure") == 3
-        assert all(text == "figure" or source in text for text in results)
+        assert len(results) == 8 and all(source in text for text in results)
 
     with lab(course, NOTEBOOK, chromium) as page:
         reader = Reader(page)
@@ -262,7 +260,7 @@ def test_in_jupyterlab(tmp_path, chromium):
             "book.xlsx": "it is a spreadsheet workbook",
         }.items():
             reader.run_all()
-            assert_results_are_from("`data/training_points.csv`, 80 points")
+            assert_results_are_from("data/training_points.csv, 80 points")
             reader.upload(tmp_path / name)
             reader.sees(cause)
             assert reader.results() == []
@@ -278,7 +276,7 @@ def test_in_jupyterlab(tmp_path, chromium):
         page.get_by_label("C, feature 2").fill("900")
         page.keyboard.press("Enter")
         reader.run_all()
-        assert_results_are_from("`data/uploads/pets.csv`, 4 points")
+        assert_results_are_from("data/uploads/pets.csv, 4 points")
         scroll_to(page, "verdicts.trust")
         answer = page.locator(".jp-OutputArea-output", has_text="far from all the data")
         as_typed = answer.get_by_text(odd, exact=True)  # in the table and in the source
@@ -293,6 +291,13 @@ def test_in_jupyterlab(tmp_path, chromium):
         reader.run_all()
         reader.sees(f"pets.csv, 4 points: features {odd} and height")
         assert reader.results() == before
+
+        command(page, "docmanager:save")
+        reload(page)  # after which the kernel cannot replace the outputs
+        scroll_to(page, "Picker.of")
+        reader.sees("Ready")
+        reader.sees_results(8)
         reader.upload(tmp_path / "big.csv")
         reader.sees("was not uploaded")
+        reader.sees_results(0)
     assert "big.csv" in json.loads((course / "data" / "picker.json").read_text())["failure"]

@@ -1,24 +1,35 @@
 """A table's columns as someone choosing among them sees them, and the choices that are obvious."""
 
 from collections import Counter
-from html import escape
+from collections.abc import Iterable
 from itertools import islice
 
+from coursekit.datafiles import classes_of
 from coursekit.textfiles import LABEL_NAMES, MISSING, Table, fold, number, shorten
+
+_MOST_CLASSES = 50
 
 
 def titles_of(table: Table) -> list[str]:
     """A different title for each column: its name, or its letter in a spreadsheet, or both."""
-
-    def letter(place: int) -> str:
-        return (letter(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
-
     names = [shorten(name) for name in table.names]
     times = Counter(names)
-    return [
-        name if name and times[name] == 1 else f"column {letter(place)}" + f" ({name})" * bool(name)
-        for name, place in zip(names, table.places, strict=True)
-    ]
+    titles = []
+    for name, place in zip(names, table.places, strict=True):
+        if not name:
+            titles.append(f"column {_letters(place)}")
+        elif times[name] > 1:
+            titles.append(f"column {_letters(place)} ({name})")
+        else:
+            titles.append(name)
+    return titles
+
+
+def _letters(place: int) -> str:
+    """A to Z, then AA, AB and so on."""
+    rounds, rest = divmod(place, 26)
+    last = chr(ord("A") + rest)
+    return _letters(rounds - 1) + last if rounds else last
 
 
 def guess_label(table: Table, titles: list[str]) -> str | None:
@@ -44,11 +55,25 @@ def _is_numeric(table: Table, column: int) -> bool:
     return not counting and 2 * values.count(None) < len(values)
 
 
-def preview(table: Table, titles: list[str]) -> str:
-    """The first rows and columns, as they were understood."""
-    html = ""
-    for tag, row in [("th", titles), *(("td", row) for row in list(table.rows.values())[:3])]:
-        cells = [escape(shorten(cell)) for cell in row[:12]] + ["..."] * (len(row) > 12)
-        html += "<tr>" + "".join(f'<{tag} style="padding: 0 0.7em">{c}</{tag}>' for c in cells)
-    style = "margin: 0.4em 0 0.4em 80px; line-height: 1.5; text-align: right"
-    return f'<table style="{style}">{html}</table>'
+class Labels:
+    """The values in the label's column. Each is folded, so that Cat and cat are one."""
+
+    def __init__(self, table: Table, column: int) -> None:
+        self.names = {value: shorten(text) for value, text in classes_of(table, column).items()}
+        if len(self.names) > _MOST_CLASSES:
+            raise table.fault(
+                f"the label has {len(self.names):,} different values. Choose another column."
+            )
+        self.by_line = {line: fold(row[column]) for line, row in table.rows.items()}
+        self._counts = Counter(self.by_line.values())
+
+    def name(self, value: str) -> str:
+        """A value as the file spells it. Class 1 of a file of zeros is in no row."""
+        return self.names.get(value, value)
+
+    def counts(self, values: Iterable[str]) -> dict[str, int]:
+        """How many rows have each of these values, by name."""
+        counts: Counter[str] = Counter()
+        for value in values:
+            counts[self.name(value)] += self._counts[value]  # two long names may shorten alike
+        return dict(counts)

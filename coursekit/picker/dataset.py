@@ -1,8 +1,10 @@
 """The points that a reader chose, and results that always say which points those were."""
 
+import hashlib
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from warnings import catch_warnings, filterwarnings
 
 import matplotlib.pyplot as plt
@@ -12,12 +14,12 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from coursekit import figures
-from coursekit.report import Markdown, literal, table
+from coursekit.picker import stale
+from coursekit.pictures import Described
+from coursekit.report import Markdown, counted, literal, table
 from coursekit.scaling import standardiser
-from coursekit.textfiles import shorten
+from coursekit.textfiles import shorten, some
 from helpers import Array
-
-_OUT_OF_DATE = "The choice of data has changed. Choose Run > Run All Cells for its results."
 
 
 class NoData(ValueError):
@@ -38,6 +40,8 @@ class Dataset:
     classes: tuple[str, str]  # what class 0 and class 1 are called
     n_rows: int  # in the file, which may hold further classes
     doubts: list[str]
+    others: dict[str, int] = field(default_factory=dict)  # the labels merged into class 0, counted
+    folder: Path = Path()  # the picker's
     _current: bool = field(default=True, init=False)
     _results: list[DisplayHandle] = field(default_factory=list, init=False)
 
@@ -45,12 +49,25 @@ class Dataset:
         """The file, the number of points, the columns and the classes, with each name quoted."""
         names = [self.file, *self.features, self.label, *self.classes]
         file, first, second, label, zero, one = map(quote, names)
-        n = f"{len(self.y):,}" + f" of {self.n_rows:,}" * (len(self.y) < self.n_rows)
-        meaning = f" (class 1 is {one}, class 0 is {zero})" * (self.classes != ("0", "1"))
-        return (
-            f"{file}, {n} point{'s' * (self.n_rows > 1)}: features {first} and {second}, "
-            f"classes from {label}{meaning}"
-        )
+        if len(self.y) < self.n_rows:
+            size = f"{len(self.y):,} of {self.n_rows:,} points"
+        else:
+            size = counted(f"{self.n_rows:,}", "point")
+        if self.others:
+            zero = self.classes[0]  # our words, and not the file's
+        text = f"{file}, {size}: features {first} and {second}, classes from {label}"
+        if self.classes != ("0", "1"):
+            text += f" (class 1 is {one}, class 0 is {zero})"
+        if self.others:
+            merged = with_counts({quote(name): count for name, count in self.others.items()})
+            text += f". The others are {some(merged, 6)}"
+        return text
+
+    @property
+    def identity(self) -> str:
+        """Text that differs between any two choices whose results could."""
+        numbers = hashlib.sha256(self.x.tobytes() + self.y.tobytes()).hexdigest()
+        return f"{self.source()} {self.points} {numbers}"
 
     @property
     def form(self) -> str:
@@ -69,7 +86,7 @@ class Dataset:
     def plane(self) -> Axes:
         """The points and the test points, on axes that carry the file's own names."""
         classes = [
-            f"class {i}" + f": {shorten(name, 15)}" * (name != str(i))
+            f"class {i}" if name == str(i) else f"class {i}: {shorten(name, 15)}"
             for i, name in enumerate(self.classes)
         ]
         names = [*self.features, *classes]
@@ -83,28 +100,39 @@ class Dataset:
         source = f"<small>From {self.source(_as_typed)}.</small>"
         self._display(Markdown("\n\n".join([*results, source])))
 
-    def show_figure(self) -> None:
-        """Display the current figure, with the name of its data drawn into it."""
+    def describe(self, description: str) -> None:
+        """As figures.describe, with the name of the data in both the picture and the words."""
         figure = plt.gcf()
         plt.close(figure)  # or the notebook would show it again, even when it is out of date
         lines = textwrap.fill(f"From {self.source()}.", int(14 * figure.get_figwidth()))
         figure.supxlabel(lines, fontsize=8, color="#555555", parse_math=False)
         with catch_warnings():
             filterwarnings("ignore", "Glyph .* missing")  # the tables spell such names
-            self._display(figure)
+            self._display(Described(figure, f"{description} From {self.source()}."))
+
+    def show_figure(self) -> None:
+        """The same for notebooks that were copied before figures had descriptions."""
+        self.describe("A figure.")
 
     def withdraw(self) -> None:
         """Take this data's results off the page, and refuse to show any more."""
         self._current = False
         while self._results:
-            self._results.pop().update(Markdown(f"*{_OUT_OF_DATE}*"))
+            self._results.pop().update(Markdown(f"*{stale.NOTICE}*"))
 
     def _display(self, result: object) -> None:
         if not self._current:
-            raise NoData(_OUT_OF_DATE)
+            raise NoData(stale.NOTICE)
         handle = DisplayHandle()
         handle.display(result)
         self._results.append(handle)
+        stale.mark(self.folder, self.identity)
+
+
+def with_counts(counts: Mapping[str, int]) -> list[str]:
+    """Each label with its number of rows, the commonest first."""
+    ranked = sorted(counts.items(), key=lambda item: -item[1])
+    return [f"{name} ({counted(f'{n:,}', 'row')})" for name, n in ranked]
 
 
 def _as_typed(name: str) -> str:

@@ -1,12 +1,17 @@
 """An upload button that reports every attempt, even one whose content never arrives."""
 
 from collections.abc import Callable
+from html import escape
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import ipywidgets
 import traitlets
+
+from coursekit import access
+from coursekit.files import write_whole
+from coursekit.live import Live
 
 MOST_BYTES = 10 * 2**20  # the Jupyter server drops a larger message without a word
 
@@ -21,13 +26,16 @@ class _Announcement(ipywidgets.Label):
 
 
 class Uploader:
-    """Calls saved(path) for a file that is now in `folder`, and failed(cause) for any other."""
+    """Calls saved(path) for a file that is now in `folder`, and failed(cause) for any other.
+
+    `then` tells someone who has had to drag a file into the folder what to do next.
+    """
 
     def __init__(
-        self, folder: Path, saved: Callable[[Path], None], failed: Callable[[str], None]
+        self, folder: Path, saved: Callable[[Path], None], failed: Callable[[str], None], then: str
     ) -> None:
         self.box = ipywidgets.Box()
-        self._folder, self._saved, self._failed = folder, saved, failed
+        self._folder, self._saved, self._failed, self._then = folder, saved, failed, then
         self._parts: list[ipywidgets.Widget] = []
         self._renew()
 
@@ -53,8 +61,7 @@ class Uploader:
             cause = "was not uploaded: the button takes up to 10 MB"
         self._failed(
             f"{name} ({size / 2**20:.1f} MB) {cause}. Drag it into the folder "
-            f"'{self._folder.parent}' in the file browser, run all the cells, and pick it from "
-            "the list."
+            f"'{self._folder.parent}' in the file browser, {self._then}."
         )
         self._renew()
 
@@ -78,17 +85,35 @@ class Uploader:
                 self._saved(path)
 
 
+class Upload(Live):
+    """The button by itself. `.path` is None until it has saved a file, and after a failure."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.path: Path | None = None
+        self.status = access.status(ipywidgets.HTML())
+        self._uploader = Uploader(Path(folder), self._saved, self._failed, "and type its path")
+        self._box = ipywidgets.VBox([self._uploader.box, self.status])
+
+    @property
+    def button(self) -> ipywidgets.FileUpload:
+        return self._uploader.button
+
+    def _saved(self, path: Path) -> None:
+        self.path, self.status.value = path, escape(f"Saved as {path}. Now run the cells below.")
+
+    def _failed(self, cause: str) -> None:
+        self.path, self.status.value = None, escape(cause)
+
+    def _still(self) -> dict[str, str]:
+        return {"text/plain": "(Run this cell in JupyterLab for an upload button.)"}
+
+
 def _save(wanted: Path, content: bytes) -> Path:
     """Write a whole file or none, under a numbered name if another has this one."""
-    wanted.parent.mkdir(parents=True, exist_ok=True)
     path, copies = wanted, count(2)
     while path.exists():
         if path.is_file() and path.read_bytes() == content:
             return path
         path = wanted.with_stem(f"{wanted.stem}-{next(copies)}")
-    try:
-        path.write_bytes(content)
-    except OSError:
-        path.unlink(missing_ok=True)
-        raise
+    write_whole(path, content)
     return path
