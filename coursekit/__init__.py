@@ -1,14 +1,28 @@
 """What checks and surrounds the assignment.
 
 posterior   exact (on a grid), tuned (a sampler), chains (diagnostics), ising (the lattice)
-data        datafiles, textfiles and columns (reading), dataset (notebook 08's), scaling, shipped
-display     figures and *_figures, explorers, picker, uploads, widgets, report (text and tables)
-checks      checks (of a student's code), verdicts (on a run's results)
-classroom   the coursekit command
+data        textfiles (the table in a file), datafiles (its points), scaling (their units), shipped
+display     figures and *_figures, pictures (with descriptions), report (text and tables)
+widgets     explorers, widgets (their frame), live (stills), access (names and keys)
+picker/     notebook 08's lists, and the upload button
+checks      checks and selfcheck (of a student's code), verdicts and evidence_verdicts (on a run's
+            results), advice (what to change after a bad run)
+classroom/  the coursekit command
+plumbing    files (writing one whole), lazy (importing on demand), places (of the notebooks)
 """
 
-from coursekit.datafiles import read_points
-from coursekit.exact import exact_posterior
-from coursekit.tuned import sample_posterior
+from typing import TYPE_CHECKING
+
+from coursekit.lazy import names_from
 
 __all__ = ["exact_posterior", "read_points", "sample_posterior"]
+
+if TYPE_CHECKING:
+    from coursekit.datafiles import read_points
+    from coursekit.exact import exact_posterior
+    from coursekit.tuned import sample_posterior
+else:  # so that the command starts without NumPy and SciPy
+    __getattr__ = names_from(
+        __name__,
+        {"exact_posterior": ".exact", "read_points": ".datafiles", "sample_posterior": ".tuned"},
+    )

@@ -6,10 +6,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import binned_statistic
 
+from _helpers import check
 from coursekit.chains import LEAST_ESS
 from coursekit.ensemble_figures import histogram
 from coursekit.exact import Distribution, ExactPosterior
-from coursekit.figures import BLACK, BLUE, ORANGE, RED, legend
+from coursekit.figures import BLACK, BLUE, ORANGE, RED, legend, readable_ticks
 from coursekit.report import WEIGHTS
 from helpers import Array, Chain
 
@@ -28,6 +29,7 @@ def acceptance(tallies: Mapping[str, tuple[Array, Array]]) -> None:
 
 def marginals(samples: Array, exact: ExactPosterior, w_star: Array) -> None:
     """Each weight's histogram under its exact distribution, with w* and the exact mean."""
+    samples, w_star = check.ensemble(samples), check.network(w_star)
     _, axes = plt.subplots(1, 3, figsize=(8, 2.7))
     for i, ax in enumerate(axes):
         marginal = exact.weight(i)
@@ -35,17 +37,21 @@ def marginals(samples: Array, exact: ExactPosterior, w_star: Array) -> None:
         histogram(ax, samples[:, i], bins, marginal, at_optimum=w_star[i])
         ax.axvline(exact.mean[i], color=BLACK, ls=":", label="exact mean")
         ax.set_xlabel(WEIGHTS[i])
+        readable_ticks(ax)
     legend(ax)
 
 
 def means(short: Array, long: Array, exact: Array, w_star: Array) -> None:
-    """The means of short chains and of a long one, beside the exact mean and w*."""
+    """The means of short chains and of the reader's own, `long`, beside the exact mean and w*."""
+    short = check.ensemble(short)
+    long, exact, w_star = map(check.network, (long, exact, w_star))
     _, ax = plt.subplots(figsize=(5.6, 3.4))
     ax.plot(*short[:, :2].T, "o", color=ORANGE, label="short chains")
-    ax.plot(*long[:2], "o", color=BLUE, label="long chain")
+    ax.plot(*long[:2], "s", color=BLUE, mfc="none", mew=1.5, ms=8, label="our chain")
     ax.plot(*exact[:2], "+", color=BLACK, ms=13, label="exact mean")
     ax.plot(*w_star[:2], "*", color=RED, ms=11, label=r"$\mathbf{w}^*$")
     ax.set(xlabel="mean of $w_1$", ylabel="mean of $w_2$")
+    readable_ticks(ax)
     legend(ax)
 
 
@@ -70,5 +76,6 @@ def against_exact(values: Mapping[str, Array], exact: Distribution, xlabel: str)
     for ax, (name, samples) in zip(axes[0], values.items(), strict=True):
         histogram(ax, samples, bins, exact)
         ax.set(title=name, xlabel=xlabel)
+        readable_ticks(ax)
         ax.label_outer()
     legend(ax)

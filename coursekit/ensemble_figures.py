@@ -1,7 +1,7 @@
 """Pictures of a chain or an ensemble, set against the exact answer where there is one."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,20 +11,35 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from _helpers import check
 from coursekit.chains import thin
 from coursekit.exact import Distribution, ExactPosterior
-from coursekit.figures import BLACK, GREY, PURPLE, RED, SKY, Points, boundaries, legend, plane
+from coursekit.figures import (
+    BLACK,
+    GREY,
+    PURPLE,
+    RED,
+    SKY,
+    Points,
+    boundaries,
+    legend,
+    plane,
+    readable_ticks,
+)
 from coursekit.report import WEIGHTS
 from helpers import Array, p1
 
 
 def traces(chains: Sequence[Array], w_star: Array) -> None:
     """Each weight against the step number, for one or more chains."""
+    chains, w_star = [check.ensemble(samples) for samples in chains], check.network(w_star)
+    markers = "o^sD" if len(chains) > 1 else [""]  # to follow one chain among several
     _, axes = plt.subplots(3, sharex=True, figsize=(7.5, 4.2))
     for i, ax in enumerate(axes):
-        for samples in chains:
+        for samples, marker in zip(chains, cycle(markers), strict=False):
             steps = np.arange(1.0, len(samples) + 1)
-            ax.plot(thin(steps, 2500), thin(samples[:, i], 2500), lw=0.7)
+            marks = {"marker": marker, "markevery": 125, "ms": 4.5, "mec": BLACK, "mew": 0.5}
+            ax.plot(thin(steps, 2500), thin(samples[:, i], 2500), lw=0.7, **marks)
         ax.axhline(w_star[i], color=RED, ls="--", label=r"$\mathbf{w}^*$")
         ax.set(ylabel=WEIGHTS[i], xmargin=0.01)
     axes[-1].set_xlabel(r"step $\alpha$")
@@ -34,13 +49,17 @@ def traces(chains: Sequence[Array], w_star: Array) -> None:
 
 def cloud(samples: Array, w_star: Array) -> None:
     """The samples seen along each axis, with their mean and w*."""
+    samples, w_star = check.ensemble(samples), check.network(w_star)
     _, axes = plt.subplots(1, 3, figsize=(8, 3))
     mean, some = samples.mean(axis=0), thin(samples, 3000)[1:]  # the start would stretch the view
     for ax, (i, j) in zip(axes, combinations(range(3), 2), strict=True):
         ax.plot(some[:, i], some[:, j], ".", color=SKY, ms=3, mew=0, alpha=0.6, label="samples")
-        ax.plot(w_star[i], w_star[j], "*", color=RED, ms=10, label=r"$\mathbf{w}^*$")
+        ax.plot(
+            w_star[i], w_star[j], "*", color=RED, mec=BLACK, mew=0.5, ms=11, label=r"$\mathbf{w}^*$"
+        )
         ax.plot(mean[i], mean[j], "+", color=BLACK, ms=9, mew=1.5, label="mean of the samples")
         ax.set(xlabel=WEIGHTS[i], ylabel=WEIGHTS[j])
+        readable_ticks(ax)
     legend(axes[0])
 
 
@@ -74,7 +93,7 @@ def prediction_histograms(
         truth = exact.p1(point)
         bins = close_up(truth) if zoom else np.linspace(0, 1, 41)
         histogram(ax, p1(point, weights), bins, truth, float(p1(point, w_star)))
-        ax.locator_params(axis="x", nbins=4)
+        readable_ticks(ax)
         ax.set_xlabel("$p_1$")
         ax.set_title(name, parse_math=False)
     legend(figure.axes[0])

@@ -13,7 +13,7 @@ import helpers
 from coursekit.chains import summarise, thin
 from coursekit.ensemble_figures import histogram
 from coursekit.exact import ExactPosterior
-from coursekit.figures import BLACK, BLUE, GREEN, RED, boundaries, plane
+from coursekit.figures import BLACK, BLUE, GREEN, RED, Points, boundaries, plane
 from coursekit.tuned import sample_posterior
 from coursekit.widgets import Explorer
 from helpers import TEST_POINTS, Array, p1
@@ -21,7 +21,9 @@ from helpers import TEST_POINTS, Array, p1
 _SEED = 414
 
 
-def weights(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
+def weights(
+    x: ArrayLike, y: ArrayLike, s: float = 1.0, *, test_points: Points = TEST_POINTS
+) -> Explorer:
     """Move w1, w2 and w3; watch the boundary and the loss."""
     points, labels = np.array(x, dtype=float), np.array(y)
     E, w_star = helpers.energy_function(x, y, s), helpers.find_optimum(x, y, s)
@@ -32,17 +34,18 @@ def weights(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
 
     def draw(left: Axes, right: Axes, w1: float, w2: float, w3: float) -> None:
         w = np.array([w1, w2, w3])
-        boundaries(plane(points, labels, TEST_POINTS, ax=left), w, colour=GREEN)
+        boundaries(plane(points, labels, test_points, ax=left), w, colour=GREEN)
         wrong = (p1(points, w) > 0.5) != labels
         left.plot(*points[wrong].T, "o", ms=8, mfc="none", mec=BLACK, mew=0.6)
         left.set_title(f"{wrong.sum()} of {len(wrong)} points on the wrong side (ringed)")
         bars = right.bar(["your weights", r"$\mathbf{w}^*$"], [E(w), E(w_star)], color=[GREEN, RED])
         right.bar_label(bars, fmt="%.2f")
         right.set(ylabel="loss $E$", ylim=(0, 1.15 * max(E(w), E(start))))
+        right.set_title(f"the loss is {abs(E(w) - E(w_star)):,.2f} above the least")
 
     sliders = {f"w{i + 1}": _slider(f"w{i + 1}", start[i], -reach[i], reach[i]) for i in range(3)}
     explorer = Explorer("the weights", draw, **sliders)
-    _add_presets(explorer, {"go to w*": dict(zip(sliders, w_star, strict=True))})
+    _add_presets(explorer, {"w*": dict(zip(sliders, w_star, strict=True))})
     return explorer
 
 
@@ -57,7 +60,10 @@ def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
             moves.append(helpers.metropolis_step(E, path[-1], rng, step=step))
             path.append(moves[-1].w)
         w, move = path[-2], moves[-1]
-        colour, outcome = (GREEN, "accepted") if move.accepted else (RED, "rejected")
+        if move.accepted:
+            outcome, colour, marker = "accepted", GREEN, "o"
+        else:
+            outcome, colour, marker = "rejected", RED, "X"
         refused = np.reshape([m.proposal for m in moves if not m.accepted], (-1, 3))
         left.plot(*np.array(path)[:, :2].T, ".-", color=BLUE, lw=0.7, ms=3)
         left.plot(*refused[:, :2].T, "x", color=RED, ms=4)
@@ -67,7 +73,7 @@ def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
         left.set(xlabel="$w_1$", ylabel="$w_2$")
         left.set(xlim=w[0] + step * np.array([-2, 2]), ylim=w[1] + step * np.array([-1.5, 1.5]))
         right.plot(E(np.array(path)), ".-", color=BLUE, lw=0.7, ms=3)
-        right.plot(k, E(move.proposal), "o", color=colour)
+        right.plot(k, E(move.proposal), marker, color=colour)
         right.set(xlabel="step", ylabel="energy $E$", xlim=(0, max(20, 1.05 * k)))
         right.locator_params(axis="x", integer=True)
         side = "<" if move.accepted else ">"
@@ -90,26 +96,27 @@ def chain(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
     return explorer
 
 
-def prediction(x: ArrayLike, y: ArrayLike, s: float = 1.0) -> Explorer:
+def prediction(
+    x: ArrayLike, y: ArrayLike, s: float = 1.0, *, test_points: Points = TEST_POINTS
+) -> Explorer:
     """Move the test point over the plane; watch its histogram."""
     points, labels = np.array(x, dtype=float), np.array(y)
     ensemble, w_star = sample_posterior(x, y, s, seed=_SEED).weights, helpers.find_optimum(x, y, s)
-    everything = np.vstack([points, *TEST_POINTS.values()])
+    everything = np.vstack([points, *test_points.values()])
     low, high = everything.min(axis=0), everything.max(axis=0)
 
     def draw(left: Axes, right: Axes, x1: float, x2: float) -> None:
-        boundaries(plane(points, labels, TEST_POINTS, ax=left), ensemble[:60])
+        boundaries(plane(points, labels, test_points, ax=left), ensemble[:60])
         left.plot(x1, x2, "X", color=GREEN, mec="white", ms=13, zorder=6)
         left.set_title(f"test point ({x1:.3g}, {x2:.3g})")
         p = p1((x1, x2), ensemble)
         histogram(right, p, np.linspace(0, 1, 41), at_optimum=float(p1((x1, x2), w_star)))
         right.set(xlabel="$p_1$", title=f"mean {p.mean():.3f}, sd {p.std():.3f}")
 
-    sliders = {
-        f"x{i + 1}": _slider(f"x{i + 1}", TEST_POINTS["B"][i], low[i], high[i]) for i in range(2)
-    }
+    start = test_points.get("B", points.mean(axis=0))  # the reader may have deleted B
+    sliders = {f"x{i + 1}": _slider(f"x{i + 1}", start[i], low[i], high[i]) for i in range(2)}
     explorer = Explorer("the test point", draw, **sliders)
-    _add_presets(explorer, {name: {"x1": x1, "x2": x2} for name, (x1, x2) in TEST_POINTS.items()})
+    _add_presets(explorer, {name: {"x1": x1, "x2": x2} for name, (x1, x2) in test_points.items()})
     return explorer
 
 
@@ -129,17 +136,17 @@ def step_size(chains: Mapping[float, Array], exact: ExactPosterior) -> Explorer:
         right.set_xlabel("$w_2$")
         right.legend()
         accepted, summary = np.diff(samples, axis=0).any(axis=1).mean(), summarise(samples)
-        left.figure.suptitle(
-            f"step size {step:g}, K = {K:,}: {accepted:.1%} accepted, "
-            f"ESS {summary.ess.min():.0f}{' (too short)' * summary.too_short}"
-        )
+        worth = f"ESS {summary.ess.min():.0f}"
+        if summary.too_short:
+            worth += " (too short)"
+        left.figure.suptitle(f"step size {step:g}, K = {K:,}: {accepted:.1%} accepted, {worth}")
 
     steps = _choice("step size", list(chains), min(chains))
     K = _choice("K", lengths, min(10_000, longest))
     return Explorer("step size and length", draw, step=steps, K=K)
 
 
-def evidence(x: ArrayLike, y: ArrayLike) -> Explorer:
+def evidence(x: ArrayLike, y: ArrayLike, *, test_points: Points = TEST_POINTS) -> Explorer:
     """Change s and the number of training points; watch the ensemble of boundaries."""
     order = np.random.default_rng(_SEED).permutation(np.size(y))  # files are often sorted by class
     points, labels = np.array(x, dtype=float)[order], np.array(y)[order]
@@ -147,10 +154,10 @@ def evidence(x: ArrayLike, y: ArrayLike) -> Explorer:
 
     def draw(left: Axes, right: Axes, s: float, n: int) -> None:
         ensemble = sample_posterior(points[:n], labels[:n], s, seed=_SEED).weights
-        left.plot(*points[n:].T, ".", color="0.85", ms=3)
-        boundaries(plane(points[:n], labels[:n], TEST_POINTS, ax=left), ensemble[:100])
+        left.plot(*points[n:].T, ".", color="0.7", ms=2)
+        boundaries(plane(points[:n], labels[:n], test_points, ax=left), ensemble[:100])
         left.set_title(f"100 boundaries from {n} points, s = {s:g}")
-        p = p1(TEST_POINTS["B"], ensemble)
+        p = p1(test_points["B"], ensemble)
         histogram(right, p, np.linspace(0, 1, 41))
         right.set(xlabel="$p_1$ at B", title=f"mean {p.mean():.3f}, sd {p.std():.3f}")
 
@@ -178,6 +185,6 @@ def _choice(name: str, options: Sequence[Any], value: Any) -> SelectionSlider:
 
 def _add_presets(explorer: Explorer, presets: Mapping[str, Mapping[str, float]]) -> None:
     for name, values in presets.items():
-        button = Button(description=name, layout={"width": "auto"})
+        button = Button(description=f"go to {name}", layout={"width": "auto"})
         button.on_click(lambda _, values=values: explorer.move(**values))
         explorer.panel.children += (button,)

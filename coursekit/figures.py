@@ -2,18 +2,22 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from cycler import cycler
 from IPython.core.getipython import get_ipython
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
 from matplotlib_inline.backend_inline import set_matplotlib_formats
 from numpy.typing import ArrayLike
 
+from _helpers import check
+from coursekit.pictures import Described
 from helpers import Array
 
 # Okabe and Ito's colour-blind-safe palette. Samples are sky blue, w* red, exact answers black.
@@ -46,6 +50,17 @@ def use_style() -> None:
     )
 
 
+def describe(description: str) -> None:
+    """Show the figure just drawn, with what a screen reader says in its place."""
+    if not plt.get_fignums():
+        raise ValueError(
+            "There is no figure to describe. Draw it in this cell, with no plt.show()."
+        )
+    figure = plt.gcf()
+    plt.close(figure)  # or the notebook would show it a second time
+    display(Described(figure, description))
+
+
 def plane(
     x: Array,
     y: ArrayLike,
@@ -54,8 +69,12 @@ def plane(
     ax: Axes | None = None,
     axis_names: Sequence[str] = ("$x_1$", "$x_2$"),
     class_names: Sequence[str] = ("class 0", "class 1"),
+    names_on_top: bool = False,
 ) -> Axes:
-    """The training points by class, with any named points marked. The view is then fixed."""
+    """The training points by class, with any named points marked. The view is then fixed.
+
+    For points in the thick of the data, `names_on_top` lifts their names clear of it.
+    """
     ax = ax or plt.subplots(figsize=(6.2, 4))[1]
     for label, (colour, marker) in enumerate([(BLUE, "o"), (ORANGE, "^")]):
         x1, x2 = x[np.equal(y, label)].T
@@ -65,8 +84,28 @@ def plane(
         ax.scatter(x1, x2, s=45, c="white", marker="D", edgecolors=BLACK, zorder=5)
     ax.margins(0.08)
     ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim(), xlabel=axis_names[0], ylabel=axis_names[1])
-    _name_points(ax, points or {})
+    if names_on_top:
+        _name_points_from_top(ax, points or {})
+    else:
+        _name_points(ax, points or {})
     return ax
+
+
+def _name_points_from_top(ax: Axes, points: Points) -> None:
+    """Put each name on a row of its own at the top of the view, with a line down to its point."""
+    for row, (name, (x1, x2)) in enumerate(reversed(list(points.items()))):
+        ax.annotate(
+            name,
+            (x1, x2),
+            xytext=(x1, 0.94 - 0.07 * row),
+            textcoords=("data", "axes fraction"),
+            ha="center",
+            arrowprops={"arrowstyle": "-", "lw": 0.6, "shrinkB": 4},
+            path_effects=[withStroke(linewidth=3, foreground="white")],
+            weight="bold",
+            parse_math=False,
+            zorder=5,
+        )
 
 
 def _name_points(ax: Axes, points: Points) -> None:
@@ -93,7 +132,7 @@ def _name_points(ax: Axes, points: Points) -> None:
 
 def boundaries(ax: Axes, w: ArrayLike, label: str | None = None, colour: str = RED) -> None:
     """The line where p1 = 1/2: bold for one set of weights, faint for each row of many."""
-    rows, view = np.atleast_2d(np.asarray(w, dtype=float)), np.array([ax.get_xlim(), ax.get_ylim()])
+    rows, view = np.atleast_2d(check.weights(w)), np.array([ax.get_xlim(), ax.get_ylim()])
     rows = rows[rows[:, :2].any(axis=1)]  # with w1 = w2 = 0 there is no line
     centre, size = view.mean(axis=1), view[:, 1] - view[:, 0]
     # In units where the view is a unit square, go one unit each way from the line's nearest point.
@@ -119,12 +158,21 @@ def curves(
 ) -> None:
     """Named curves over a common x, and named levels to compare them with. `axes` go to ax.set."""
     _, ax = plt.subplots(figsize=(6, 3))
+    dashes = cycle(["-", "--", "-.", (0, (6, 1.5, 1, 1.5, 1, 1.5))])  # for a page without colour
     for name, y in lines.items():
-        ax.plot(x, y, label=name, marker=marker, ms=4, lw=1.1)
+        ax.plot(x, y, label=name, ls=next(dashes), marker=marker, ms=4, lw=1.2)
     for name, height in (level or {}).items():
-        ax.axhline(height, color=BLACK, lw=0.9, label=name)
+        ax.axhline(height, color=BLACK, ls=":", lw=1.3, label=name)
     ax.set(**axes)
     legend(ax)
+
+
+def readable_ticks(ax: Axes) -> None:
+    """Write the x axis's numbers in full, with no offset beside its label. Slant long ones."""
+    ax.ticklabel_format(axis="x", style="plain", useOffset=False)
+    ax.locator_params(axis="x", nbins=4)
+    if max(len(label.get_text()) for label in ax.get_xticklabels()) > 5:
+        plt.setp(ax.get_xticklabels(), rotation=30, ha="right", rotation_mode="anchor")
 
 
 def legend(ax: Axes) -> None:

@@ -17,7 +17,7 @@ from helpers import Array
 
 
 def snapshots(lattices: Mapping[str, ArrayLike]) -> None:
-    """Named lattices side by side: up is orange and down is blue."""
+    """Named lattices side by side: up is light orange and down is dark blue."""
     _, axes = plt.subplots(1, len(lattices), figsize=(8, 0.6 + 7 / len(lattices)), squeeze=False)
     for ax, (name, spins) in zip(axes[0], lattices.items(), strict=True):
         _lattice(ax, spins, name)

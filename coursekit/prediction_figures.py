@@ -69,8 +69,18 @@ def spread_against_mean(
     figure, (left, right) = plt.subplots(1, 2, figsize=(8, 3.3))
     boundaries(plane(x, y, ax=left, **names), networks[:100])
     left.set_title(f"trained on {len(y)} cases")
-    for (name, p), colour in zip(predictions.items(), [GREEN, PURPLE], strict=True):
-        right.plot(p.mean(axis=0), p.std(axis=0), ".", color=colour, label=name)
+    looks = [(GREEN, "x"), (PURPLE, "s")]
+    for (name, p), (colour, marker) in zip(predictions.items(), looks, strict=True):
+        right.plot(
+            p.mean(axis=0),
+            p.std(axis=0),
+            marker,
+            ms=3.5,
+            mfc="none",
+            mew=0.7,
+            color=colour,
+            label=name,
+        )
     right.set(xlabel="mean of $p_1$", ylabel="sd of $p_1$", title="each held-out case")
     figure.legend(loc="outside upper center", ncols=4)
 

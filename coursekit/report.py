@@ -1,6 +1,7 @@
 """Computed sentences and tables, shown as Markdown so that they read like the prose around them."""
 
 import inspect
+import math
 import re
 from collections.abc import Iterable, Mapping
 
@@ -46,7 +47,20 @@ def vector(values: Iterable[float], form: str = ".2f") -> str:
 
 def roughly(value: float) -> str:
     """A count to two significant figures, such as 3,100,000."""
-    return f"{float(f'{value:.2g}'):,.0f}"
+    if value >= 100:
+        value = float(f"{value:.2g}")
+    return f"{value:,.0f}"
+
+
+def counted(number: str, noun: str) -> str:
+    """A number as it is to be printed, and its noun: 1 sample, or 2 samples."""
+    return f"{number} {noun}" if number == "1" else f"{number} {noun}s"
+
+
+def with_error(value: float, error: float) -> str:
+    """A signed value ± its error, to three decimals or as many as the error needs to show."""
+    decimals = max(3, -math.floor(math.log10(error))) if error > 0 else 3
+    return f"{value:+z.{decimals}f} ± {error:.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def literal(text: str) -> str:

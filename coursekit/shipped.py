@@ -1,17 +1,12 @@
-"""Where the project's own notebooks and data are, and whether some data is the shipped data."""
-
-from pathlib import Path
+"""Whether some data is the shipped data."""
 
 import numpy as np
 from IPython.display import display
 
+from coursekit.places import NOTEBOOKS as NOTEBOOKS
+from coursekit.places import TRAINING_POINTS as TRAINING_POINTS
 from coursekit.report import say
 from helpers import Array, p1
-
-_PACKAGE = Path(__file__).parent
-# A wheel carries the notebooks inside the package; a checkout has them beside it.
-NOTEBOOKS = (_PACKAGE if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent) / "notebooks"
-TRAINING_POINTS = NOTEBOOKS / "data" / "training_points.csv"
 
 
 def is_shipped(x: Array, y: Array) -> bool:

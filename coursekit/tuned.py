@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import helpers
+from _helpers.check import RESCALE
 from coursekit.chains import Summary, summarise
 from helpers import Array, Energy
 
@@ -57,7 +58,7 @@ def sample_posterior(
     if not converged:
         warnings.warn(
             f"sample_posterior did not converge (ESS {summary.ess.min():.0f}, R-hat "
-            f"{summary.rhat.max():.3f}). Standardised features or a smaller s will help.",
+            f"{summary.rhat.max():.3f}). {RESCALE}",
             RuntimeWarning,
             stacklevel=2,
         )

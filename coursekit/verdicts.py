@@ -6,49 +6,40 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import helpers
-from coursekit.chains import LEAST_ESS, Summary, effective_step, reliable, steps_needed
+from coursekit import advice
+from coursekit.chains import Summary, reliable
 from coursekit.exact import ExactPosterior
-from coursekit.report import Markdown, literal, roughly
-from coursekit.scaling import standardiser
+from coursekit.report import Markdown, counted, literal, roughly, with_error
+from coursekit.scaling import Units, standardiser
 from coursekit.shipped import is_shipped
 from coursekit.tuned import Ensemble
 from helpers import Array, Chain
 
-_MOST_STEPS = 1e8  # minutes to run, and 2.4 GB to store
-_STANDARDISE = "`x = (x - x.mean(axis=0)) / x.std(axis=0)` after `read_points`"
 _NO_VERDICT = Markdown("**No verdict**: the samples cannot be trusted yet.")
 
 
 def chain_length(
-    chain: Chain, summary: Summary, exact: ExactPosterior, step: float | None = None
+    chain: Chain,
+    summary: Summary,
+    exact: ExactPosterior,
+    step: float | None = None,
+    *,
+    units: Units | None = None,
 ) -> Markdown:
     """Whether a chain was long enough and, if not, what to do. It shows its own step's size."""
-    n, ess = len(chain.samples), summary.ess.min()
-    worth = f"{n:,} steps are worth about {roughly(ess)} independent sample{'s' * (round(ess) > 1)}"
+    samples = counted(roughly(summary.ess.min()), "independent sample")
+    worth = f"{len(chain.samples):,} steps are worth about {samples}"
     if reliable(summary, exact):
         return Markdown(f"The chain is long enough: its {worth}.")
     if not chain.acceptance_rate:
         return Markdown(
-            "**This chain is too short for this data**: it never moved. Use a smaller step, or "
-            f"standardise the features: put {_STANDARDISE}."
+            "**This chain is too short for this data**: it never moved. "
+            + advice.faster_chain(exact.cov, units)
         )
-    diffusion = steps_needed(
-        exact.cov, chain.acceptance_rate, step or effective_step(chain.samples)
-    )
-    needed = max(diffusion, 4 * n * LEAST_ESS / ess if summary.too_short else 2 * n)
-    if needed <= _MOST_STEPS:
-        advice = f"It needs about {roughly(needed)} steps."
-    elif np.linalg.cond(exact.cov) > 30**2:  # the cloud is 30 times as long as it is thin
-        advice = (
-            "No chain that you could store would do, since the weights differ so much in scale. "
-            f"Standardise the features: put {_STANDARDISE}."
-        )
-    else:
-        change = "larger" if chain.acceptance_rate > 0.5 else "smaller"
-        advice = f"No chain that you could store would do. Use a {change} step."
     return Markdown(
         f"**This chain is too short for this data.** Its {worth}, so neither its averages nor "
-        f"their error bars can be trusted. {advice}"
+        "their error bars can be trusted. "
+        + advice.longer_chain(chain, summary, exact.cov, step, units)
     )
 
 
@@ -58,11 +49,12 @@ def acceptance(rise: Array, accepted: ArrayLike) -> Markdown:
     rho = np.exp(-rise[uphill])
     count, expected, error = accepted[uphill].sum(), rho.sum(), np.sqrt(rho @ (1 - rho))
     if refused := np.sum(~accepted[~uphill]):
-        return Markdown(f"**The rule is broken**: {refused:,} downhill proposals were rejected.")
+        proposals = counted(f"{refused:,}", "downhill proposal")
+        return Markdown(f"**The rule is broken**: it rejected {proposals}.")
     if error < 5:
         return Markdown(
             "**This run cannot test the rule**: almost no uphill proposal had a middling chance. "
-            f"Try a {'larger' if accepted.mean() > 0.9 else 'smaller'} step."
+            + advice.middling_rises(rise)
         )
     verdict = "holds" if abs(count - expected) < 4 * error else "is broken"
     return Markdown(
@@ -101,26 +93,30 @@ def trust(
 
     The mean decides that, being the chance of class 1. `far` names points far from all the data.
     """
+    if not reliable and far:
+        return Markdown(f"{_NO_VERDICT} Far from all the data: {', '.join(map(literal, far))}.")
     if not reliable:
-        names = ", ".join(map(literal, far))
-        return Markdown(_NO_VERDICT + f" Far from all the data: {names}." * bool(far))
+        return _NO_VERDICT
     lines = []
     for name, p in predictions.items():
         (low, high), mean = np.quantile(p, [0.025, 0.975]), p.mean()
         shape = "broad" if high - low > 0.2 else "narrow"
-        if min(mean, 1 - mean) <= 0.05:
-            advice = f"The networks agree on class {mean:.0f}{', so trust it' * (name not in far)}."
+        sure = min(mean, 1 - mean) <= 0.05
+        if sure and name in far:
+            verdict = f"The networks agree on class {mean:.0f}."
+        elif sure:
+            verdict = f"The networks agree on class {mean:.0f}, so trust it."
         elif low <= 0.5 <= high and shape == "narrow":
-            advice = "The networks agree that it is a toss-up, so do not trust either class."
+            verdict = "The networks agree that it is a toss-up, so do not trust either class."
         elif low <= 0.5 <= high:
-            advice = "The networks disagree on the class, so do not trust it."
+            verdict = "The networks disagree on the class, so do not trust it."
         else:
-            advice = f"The networks favour class {mean:.0f}, but it is no certainty."
+            verdict = f"The networks favour class {mean:.0f}, but it is no certainty."
         if name in far:
-            advice += " **It is far from all the data**, so this rests on the model, untested."
+            verdict += " **It is far from all the data**, so this rests on the model, untested."
         lines.append(
             f"- **{literal(name)} is {shape}**: 95% of the networks give $p_1$ between "
-            f"{low:.3f} and {high:.3f}, and the mean is {mean:.3f}. {advice}"
+            f"{low:.3f} and {high:.3f}, and the mean is {mean:.3f}. {verdict}"
         )
     return Markdown("\n".join(lines))
 
@@ -133,8 +129,7 @@ def averaging(gains: Mapping[str, Array]) -> Markdown:
         verdict = "no clear difference"
         if abs(mean) > 2 * error:
             verdict = "averaging gains" if mean > 0 else "averaging loses"
-        size = f"{mean:+.3f} ± {error:.3f}".replace("-", "\N{MINUS SIGN}")
-        lines.append(f"- {name}: **{verdict}** ({size}).")
+        lines.append(f"- {name}: **{verdict}** ({with_error(float(mean), error)}).")
     return Markdown("\n".join(lines))
 
 
@@ -153,40 +148,54 @@ def prior_influence(
 ) -> Markdown:
     """Whether the prior overrules the data. `remedy` says how the reader can standardise."""
     return Markdown(
-        _dominant_prior(x, y, s, remedy)
+        _dominant_prior(x, y, s, f"{remedy}.")
         or f"The prior, s = {s:g}, does not dominate the data on this scale."
     )
 
 
-def data_notice(x: Array, y: Array, s: float) -> Markdown | None:
-    """What a reader who has changed the data or s must know first, if anything."""
-    notes = [_dominant_prior(x, y, s, f"Put {_STANDARDISE}")]
+def data_notice(x: Array, y: Array, s: float, units: Units | None = None) -> Markdown | None:
+    """What a reader who has changed the data, its units or s must know first, if anything."""
+    notes = []
     if not is_shipped(x, y):
-        notes.insert(
-            0,
-            f"> **This is not the shipped data.** Every result comes from these {len(y):,} points, "
-            "and what the text says of the shipped run may not hold for them.",
+        notes.append(
+            "> **This is not the shipped data.** Every result comes from your "
+            f"{counted(f'{len(y):,}', 'point')}, and what the text says of the shipped run may "
+            "not hold."
         )
-    return Markdown("\n\n".join(notes).strip()) or None
+    if units and units.standardised:
+        notes.append(
+            "> **The features are standardised.** Type test points in the file's units, and they "
+            "are converted too. Figures, tables and weights are in the new units."
+        )
+    if dominant := _dominant_prior(x, y, s, advice.standardise(units)):
+        notes.append(dominant)
+    return Markdown("\n\n".join(notes)) or None
 
 
 def _dominant_prior(x: Array, y: ArrayLike, s: float, remedy: str) -> str:
+    """A warning, if one is due. It offers the remedy only where standardising would help."""
     centre, scale = standardiser(x)
-    z = (x - centre) / scale
-    w_star = helpers.find_optimum(x, y, s)
-    # Of the curvature in the least constrained direction, this fraction comes from the prior.
-    share = np.linalg.norm(helpers.laplace_axes(w_star, x, s), ord=2) ** 2 / s**2
-    gain = helpers.loss(w_star, x, y, s) - helpers.loss(helpers.find_optimum(z, y, s), z, y, s)
+    loss, share = _fit(x, y, s)
+    loss_standardised, share_standardised = _fit((x - centre) / scale, y, s)
+    gain = loss - loss_standardised
     if gain > 3 or (share > 2 / 3 and gain > 1):
         return (
             f"> **On this scale the prior, s = {s:g}, dominates the data.** Fitting these features "
             "takes weights far larger than it allows: standardising them would lower the loss by "
-            f"{gain:.1f}. {remedy}, or raise `s`."
+            f"{gain:.1f}. {remedy}"
         )
-    if share > 2 / 3:
-        return (
-            f"> **The prior, s = {s:g}, dominates the data** in one direction of the weights, "
-            f"where it supplies {share:.0%} of the curvature. {remedy} if you "
-            "have not, and see how much the results change with `s`."
-        )
-    return ""
+    if share <= 2 / 3:
+        return ""
+    if share_standardised > 2 / 3:
+        remedy = f"To see what the results owe to it, compare them with those for `s = {10 * s:g}`."
+    return (
+        f"> **The prior, s = {s:g}, dominates the data** in one direction of the weights, "
+        f"where it supplies {share:.0%} of the curvature. {remedy}"
+    )
+
+
+def _fit(x: Array, y: ArrayLike, s: float) -> tuple[float, float]:
+    """The least loss, and the prior's share of the curvature in the least constrained direction."""
+    w_star = helpers.find_optimum(x, y, s)
+    share = np.linalg.norm(helpers.laplace_axes(w_star, x, s), ord=2) ** 2 / s**2
+    return helpers.loss(w_star, x, y, s), float(share)

@@ -20,7 +20,8 @@ def refresh(path: Path) -> None:
     nbformat.write(notebook, path)
     for cell in notebook.cells:
         if "readme-figure" in cell.metadata.get("tags", []):
-            png = base64.b64decode(cell.outputs[-1].data["image/png"])
+            address = cell.outputs[-1].data["text/html"].partition(";base64,")[2]
+            png = base64.b64decode(address.removesuffix('">'))
             (ROOT / "docs" / "histograms.png").write_bytes(png)
     print(f"{path.name}: {time.perf_counter() - began:.0f} s")
 

@@ -1,4 +1,4 @@
-"""Real JupyterLab, in headless Chromium, on loopback.
+"""Real JupyterLab or Jupyter Notebook, in headless Chromium, on loopback.
 
 A page changes after the call that caused it has returned, so check it with `expect`, which waits.
 """
@@ -15,13 +15,18 @@ _READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
     return kernel?.connectionStatus === 'connected' && kernel.status === 'idle';
 }"""
+_APPS = {  # the module that starts each, the class that takes its options, and a notebook's address
+    "lab": ("jupyterlab", "LabApp", "lab/tree"),
+    "notebook": ("notebook", "JupyterNotebookApp", "notebooks"),
+}
 
 
 @contextlib.contextmanager
-def lab(folder, notebook, chromium):
+def lab(folder, notebook, chromium, app="lab"):
     """A page with this notebook open and idle, on a new server. `chromium` is the fixture."""
     from playwright.sync_api import sync_playwright
 
+    module, settings, route = _APPS[app]
     private = {
         f"JUPYTER_{name}_DIR": str(folder / ".lab") for name in ("CONFIG", "DATA", "RUNTIME")
     }
@@ -29,12 +34,12 @@ def lab(folder, notebook, chromium):
         "--no-browser",
         "--allow-root",
         "--ip=127.0.0.1",
-        "--LabApp.expose_app_in_browser=True",
+        f"--{settings}.expose_app_in_browser=True",
         "--LabApp.news_url=None",
         "--LabApp.extension_manager=readonly",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    command = [sys.executable, "-m", "jupyterlab", *options]
+    command = [sys.executable, "-m", module, *options]
     server = subprocess.Popen(command, cwd=folder, env=os.environ | private)
     try:
         for _ in range(600):
@@ -46,7 +51,7 @@ def lab(folder, notebook, chromium):
             browser = playwright.chromium.launch(executable_path=chromium)
             page = browser.new_page(viewport={"width": 1300, "height": 1000})
             page.set_default_timeout(PATIENCE)
-            page.goto(f"{info['url']}lab/tree/{notebook}?token={info['token']}")
+            page.goto(f"{info['url']}{route}/{notebook}?token={info['token']}")
             page.wait_for_function(_READY)
             yield page
     finally:
@@ -71,6 +76,12 @@ def command(page, name):
         })""",
         [name, PATIENCE],
     )
+
+
+def reload(page):
+    """Load the tab again, as F5 does. The kernel lives on."""
+    page.reload()
+    page.wait_for_function(_READY)
 
 
 @contextlib.contextmanager
@@ -101,7 +112,7 @@ def scroll_to(page, source):
 
 
 def assert_a_still_hides_the_dead_widget(page):
-    error = page.get_by_text("model not found")
+    error = page.get_by_text("model not found").first
     expect(error).to_be_attached()  # so Lab has given up on the widget
-    expect(page.locator(".coursekit-still")).to_be_visible()
+    expect(page.locator(".coursekit-still").first).to_be_visible()
     expect(error).to_be_hidden()

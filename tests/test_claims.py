@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from walkthrough import follows, line, run
@@ -159,6 +160,8 @@ def test_trusting_the_chain(exact):
     v = run(6)
     traces, (memory,), (acceptance, ess), mistakes = v.drawn
     assert np.array_equal(traces[1].lines[3].get_ydata(), v.chains[3, :40_000:16, 1])
+    starts = (v.chains[:, 0] - MEAN) / exact.sd
+    assert (starts.min(axis=0) < -3).all() and (starts.max(axis=0) > 3).all()
     assert summarise(v.chains[:, :10_000]).rhat.min() > 1.05 > v.summary.rhat.max()
     for i, curve in enumerate(memory.lines):
         lag, C = curve.get_data()
@@ -200,6 +203,11 @@ def test_tumours():
     (bundle,), histograms, (calibration,), (referral,), (_, spreads) = v.drawn
     for ends, w in zip(bundle.collections[-1].get_segments(), v.networks[:100], strict=True):
         assert_allclose(p1(ends, w), 0.5)
+    bundle.figure.draw_without_rendering()
+    dots = bundle.transData.transform(v.x[v.train])
+    assert [name.get_text() for name in bundle.texts] == ["borderline", "clear"]
+    for name in bundle.texts:  # the words alone, without the line that leads from them
+        assert Text.get_window_extent(name).count_contains(dots) == 0
     for ax, name in zip(histograms, v.cases, strict=True):
         for other, case in v.cases.items():
             assert follows(ax.patches[0], v.exact.p1(case), 2000) == (other == name)
@@ -220,6 +228,9 @@ def test_tumours():
     few, many = (curve.get_ydata().mean() for curve in spreads.lines)
     moved = [row[1] for row in v.rows.values()]
     assert moved == sorted(moved) and few > 2 * many
+    two, thirty = v.errors.values()
+    assert np.array_equal(two, v.by_best[:, 0])  # so it is our model, on our splits
+    assert 4 < np.mean(two) / np.mean(thirty) < 5
 
 
 def test_ising_lattice():
@@ -235,7 +246,8 @@ def test_ising_lattice():
     assert cold > 0.97 and abs(hot) < 0.2
     onsager = [v.theory(T)[0] for T in (1.5, 2.0, 2.6, 3.0, v.T_c + 1e-7)]
     assert_allclose(onsager, [-1.9511, -1.7456, -1.0283, -0.8173, -(2**0.5)], atol=1e-4)
-    assert v.summaries[2.27].too_short
+    assert v.summaries[2.27].too_short and v.T_c < 2.27
+    assert v.summaries[2.27].mean[1] > 0.2 and v.theory(2.27)[1] == 0  # the open dot is far off
     for i, ax in enumerate(theory):
         T, mean = ax.containers[0].lines[0].get_data()
         error = np.array([v.summaries[t].mcse[i] for t in T])
@@ -244,6 +256,13 @@ def test_ising_lattice():
         assert (abs(mean - warmer) > 4.5 * error).any()
         assert_allclose(np.interp(T, *ax.lines[0].get_data()), exact, atol=1e-4)
         assert i or abs(mean - exact).max() < 0.005
+    (together, mirrored), above = v.rhat.values()
+    assert max(together, *above) < 1.05 and mirrored > 10
+    up, down = (
+        v.sweep(sign * v.spins, v.checkerboard(100), 2.15, np.random.default_rng(0))
+        for sign in (1, -1)
+    )
+    assert np.array_equal(down, -up)  # so changing the sign is starting from all down
     tau, crossing = (curve.get_ydata() for curve in slowing.lines)
     assert v.temperatures[tau.argmax()] == 2.27 and tau.max() > 100 * max(tau[0], tau[-1])
     assert (abs(np.log(tau / crossing)) < np.log(5)).all()

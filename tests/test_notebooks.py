@@ -3,23 +3,31 @@
 import base64
 import re
 import zipfile
+from itertools import pairwise
 from pathlib import Path
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
 from nbformat.v4 import new_code_cell, new_notebook
 from walkthrough import run
 
 from coursekit.classroom.execute import execute
 from coursekit.shipped import NOTEBOOKS
 
-PATHS = sorted(NOTEBOOKS.glob("0*.ipynb"))
+PATHS = sorted(NOTEBOOKS.glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 
 
 def pictures(cells):
-    every = [output for cell in cells for output in cell.get("outputs", [])]
-    return [output.data["image/png"] for output in every if "image/png" in output.get("data", {})]
+    """Each stored picture, in base64."""
+    found = []
+    for data in (output.get("data", {}) for cell in cells for output in cell.get("outputs", [])):
+        found += re.findall(r'src="data:image/png;base64,([^"]*)"', data.get("text/html", ""))
+        if "image/png" in data:
+            found.append(data["image/png"])
+    return found
 
 
 @each_notebook
@@ -43,8 +51,39 @@ def test_nothing_is_folded_and_every_cell_is_short(path):
     assert not any("jupyter" in cell.metadata or "collapsed" in cell.metadata for cell in code)
     assert [cell for cell in code if "setup" in cell.metadata.get("tags", [])] == code[:1]
     for cell in code:
-        assert len(cell.source.splitlines()) <= 15, cell.source
+        without_description = re.sub(r"(?s)\n\S*\.describe\(.*", "", cell.source)
+        assert len(without_description.splitlines()) <= 15, cell.source
         assert not re.search(r'\br?f"""', cell.source), "prose belongs in Markdown"
+
+
+@each_notebook
+def test_every_figure_has_a_description_of_its_own(path):
+    said = []
+    for cell in nbformat.read(path, 4).cells:
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            assert not any(kind.startswith("image/") for kind in data), (
+                f"undescribed: {cell.source}"
+            )
+            for image in BeautifulSoup(data.get("text/html", ""), "html.parser").select("img"):
+                said.append(description := image.get("alt", ""))
+                assert len(description.split()) >= 15, cell.source
+                assert description[:40] in " ".join(cell.source.split()), "it is not in the cell"
+                assert not re.search(r"[$\\]", description), "TeX is not read aloud as maths"
+    assert said and len(set(said)) == len(said)
+
+
+@each_notebook
+def test_the_headings_run_in_order(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown"]
+    tokens = [token for cell in cells for token in MarkdownIt().parse(cell.source)]
+    levels = [int(token.tag[1]) for token in tokens if token.type == "heading_open"]
+    assert tokens[0].tag == "h1" and levels.count(1) == 1
+    assert all(level <= above + 1 for above, level in pairwise(levels))
+
+
+def test_each_notebook_leads_on_to_the_next():
+    for path, following in pairwise(PATHS):
+        assert f"]({following.name})" in nbformat.read(path, 4).cells[-1].source
 
 
 def test_readme_figure_is_the_notebooks():

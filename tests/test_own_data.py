@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import walkthrough
 from conftest import TRAINING_POINTS
-from matplotlib.figure import Figure
 
 from coursekit import read_points, tuned
 from coursekit.picker import dataset
+from coursekit.pictures import Described
 from helpers import p1
 
 X, Y = read_points(TRAINING_POINTS)
@@ -31,7 +31,7 @@ def run(x, y, changes=()):
     with mock.patch.object(dataset, "DisplayHandle", Handle):
         v = walkthrough.run(8, changes, (x, y))
     assert not v.drawn  # every figure went out with its data's name
-    v.pictures = [result for result in page.values() if isinstance(result, Figure)]
+    v.pictures = [result.figure for result in page.values() if isinstance(result, Described)]
     v.texts, v.page = [result for result in page.values() if isinstance(result, str)], page
     return v
 
@@ -71,6 +71,32 @@ def test_units_change_no_prediction_unless_standardising_is_off(plain, everyday)
     assert np.allclose(p1(everyday.z, everyday.w_star), expected, atol=1e-6)
     assert not np.allclose(p1(raw.z, raw.w_star), expected, atol=0.1)
     assert "does not dominate" in everyday.texts[0] and "dominates the data" in raw.texts[0]
+
+
+def advised(v):
+    """The changes to the notebook that its note on the prior spells out."""
+    now = {"s": "s = 1.0", "standardise": "standardise = True"}
+    return {now[name]: line for line, name in re.findall(r"`((\w+) = [^`]+)`", v.texts[0])}
+
+
+def test_the_advice_to_standardise_puts_the_test_points_in_their_classes():
+    raw = run(EVERYDAY, Y, {"standardise = True": "standardise = False"})
+    assert not (raw.predictions["A"].mean() < 0.15 and raw.predictions["C"].mean() > 0.85)
+    changes = advised(raw)
+    assert list(changes) == ["standardise = True"]
+    v = run(EVERYDAY, Y, changes)
+    assert "does not dominate" in v.texts[0] and v.fitted.points == raw.fitted.points
+    assert v.predictions["A"].mean() < 0.15 and v.predictions["C"].mean() > 0.85
+
+
+def test_with_six_rows_the_advice_is_not_what_has_been_done_already():
+    x, y = [[11, 13], [12, 18], [19, 27], [18, 20], [14, 23], [16, 28]], [0, 0, 1, 1, 0, 1]
+    v = run(x, y)
+    assert "6 points" in v.texts[0] and "dominates" in v.texts[0]
+    assert "trust it." not in v.texts[-1].replace("do not trust it.", "")
+    assert list(advised(v)) == ["s = 1.0"]
+    wider = run(x, y, advised(v))  # which is to show how much the results owe to the prior
+    assert wider.predictions["C"].mean() - v.predictions["C"].mean() > 0.1
 
 
 def test_the_printed_weights_are_precise_enough_to_use(everyday):

@@ -5,8 +5,8 @@ import pytest
 from scipy.signal import lfilter
 
 from coursekit import verdicts
-from coursekit.chains import steps_needed, summarise
-from coursekit.report import literal
+from coursekit.chains import Summary, steps_needed, summarise
+from coursekit.report import literal, roughly, with_error
 from coursekit.scaling import far_from
 from helpers import TEST_POINTS, Chain, energy_function, metropolis
 
@@ -39,9 +39,9 @@ def test_the_advised_length_gives_about_the_promised_ess(data, exact, step):
 
 @pytest.mark.parametrize(
     "step, advice",
-    [(0.05, r"needs about 3,\d00,000"), (1e-4, "Use a larger step"), (1e5, "never moved")],
+    [(0.05, r"needs about 3,\d00,000"), (1e-4, "Set `step` to 0.[6-9]"), (1e5, "never moved")],
 )
-def test_advice_can_be_followed(data, exact, step, advice):
+def test_the_advice_suits_the_failure(data, exact, step, advice):
     chain = metropolis(energy_function(*data), exact.mean, 5000, step=step, seed=0, vectorized=True)
     assert re.search(advice, verdicts.chain_length(chain, summarise(chain.samples), exact))
 
@@ -128,3 +128,35 @@ def test_note_on_a_dominant_prior(data, scale, offset, noted):
     assert ("standardise = True" in verdicts.prior_influence(x, y, 1.0)) == noted
     centre, width = verdicts.standardiser(x)
     assert "does not dominate" in verdicts.prior_influence((x - centre) / width, y, 1.0)
+
+
+@pytest.mark.parametrize(
+    "ess, worth",
+    [
+        (1, "1 independent sample,"),
+        (1.46, "1 independent sample,"),
+        (1.6, "2 independent samples,"),
+    ],
+)
+def test_a_count_agrees_with_its_noun(exact, ess, worth):
+    summary = Summary(exact.mean, exact.sd, np.full(3, ess), np.full(3, 2.0))
+    assert worth in verdicts.chain_length(Chain(np.eye(3), 0.5), summary, exact)
+
+
+@pytest.mark.parametrize(
+    "value, text", [(9.46, "9"), (47.4, "47"), (99.7, "100"), (3_149_000, "3,100,000")]
+)
+def test_a_rough_count_is_rounded_once(value, text):
+    assert roughly(value) == text
+
+
+@pytest.mark.parametrize(
+    "value, error, text",
+    [
+        (0.105, 0.02, "+0.105 ± 0.020"),
+        (-0.0012, 0.0003, "−0.0012 ± 0.0003"),
+        (0, 0, "+0.000 ± 0.000"),
+    ],
+)
+def test_an_error_bar_never_rounds_to_nothing(value, error, text):
+    assert with_error(value, error) == text

@@ -47,7 +47,7 @@ def test_every_control_reaches_both_ends_and_touches_nothing_else(make, data, na
     assert explorer.image.value == first == twin.image.value
     assert all(np.array_equal(a, b) for a, b in zip(before, data, strict=True))
     np.testing.assert_equal(np.random.get_state(), state)
-    assert explorer._repr_mimebundle_()[0]["image/png"].startswith("iVBOR")
+    assert "base64,iVBOR" in explorer._repr_mimebundle_()[0]["text/html"]
 
 
 def test_weights_explorer_shows_the_loss(make):
@@ -77,7 +77,7 @@ def test_chain_explorer_plays_the_prescribed_chain(make, data):
 @pytest.mark.parametrize("name", "ABC")
 def test_presets_draw_that_points_histogram(make, exact, name):
     explorer = make("prediction")
-    press(explorer, name)
+    press(explorer, f"go to {name}")
     heights, edges, _ = explorer.figure.axes[1].patches[0].get_data()
     drawn = np.cumsum(heights * np.diff(edges))
     for other, point in helpers.TEST_POINTS.items():
@@ -92,6 +92,24 @@ def test_a_drawn_boundary_is_where_p1_is_one_half(data, w):
     assert helpers.p1(ax.collections[-1].get_segments()[0], w) == pytest.approx([0.5, 0.5])
 
 
+def test_a_move_is_announced_and_the_still_is_described(make):
+    explorer = make("weights").describe("""A boundary
+        and a loss.""")
+    assert "the loss is 164.60 above the least" in explorer._spoken.value
+    press(explorer, "go to w*")
+    assert "the loss is 0.00 above the least" in explorer._spoken.value
+    assert 'alt="A boundary and a loss."' in explorer._repr_mimebundle_()[0]["text/html"]
+
+
+def test_a_rejected_proposal_differs_in_shape_as_well_as_colour(make):
+    explorer, shapes = make("chain"), {}
+    for k in range(1, 7):
+        explorer.move(k=k, step=2)
+        outcome = explorer.figure.get_suptitle().split()[-1]
+        shapes[outcome] = explorer.figure.axes[1].lines[-1].get_marker()
+    assert shapes["accepted"] != shapes["rejected"]
+
+
 def test_upload_never_overwrites(tmp_path):
     upload = Upload(tmp_path)
     for content in (b"first", b"second"):
@@ -99,3 +117,5 @@ def test_upload_never_overwrites(tmp_path):
         upload.button.set_state({"value": [file]})
     assert (tmp_path / "a.csv").read_bytes() == b"first"
     assert upload.path.read_bytes() == b"second"
+    upload.button.error = "NotReadableError"
+    assert upload.path is None and "could not read" in upload.status.value

@@ -14,34 +14,41 @@ import nbformat
 import numpy as np
 from conftest import TRAINING_POINTS
 
-import helpers
+from coursekit import figures, read_points
 from coursekit.shipped import NOTEBOOKS
 
 
-def run(number, changes=(), data=None, folder=NOTEBOOKS):
+def everyday(name):
+    """Synthetic data in its own units, far from A, B and C: age_salary or height_weight."""
+    return read_points(TRAINING_POINTS.with_name(f"{name}.csv"))
+
+
+def run(number, changes=(), data=None, folder=NOTEBOOKS, after=None, n_cells=None):
     """The notebook's variables, with `.text`, all that it said, and `.drawn`, each figure's axes.
 
     `changes` maps a piece of source to its replacement. `data` is (x, y), to replace the file.
+    `after` is an earlier run, whose variables the kernel still holds. `n_cells` stops it early.
     """
     notebook = nbformat.read(next(folder.glob(f"{number:02}_*.ipynb")), 4)
     sources = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
     for old, new in dict(changes).items():
         assert any(old in source for source in sources), old
         sources = [source.replace(old, new) for source in sources]
-    names, drawn, text = {}, [], io.StringIO()
+    names = dict(vars(after)) if after else {}
+    drawn, text = [], io.StringIO()
     with (
         TemporaryDirectory() as scratch,
         contextlib.chdir(scratch),
         contextlib.redirect_stdout(text),
         plt.rc_context(),
         mock.patch.object(plt, "show"),
-        mock.patch.dict(helpers.TEST_POINTS),
+        mock.patch.object(figures, "display", lambda shown: drawn.append(shown.figure.axes)),
     ):
         shutil.copytree(TRAINING_POINTS.parent, "data")
         if data is not None:
             np.savetxt(Path("data", TRAINING_POINTS.name), np.column_stack(data), delimiter="\t")
         plt.close("all")
-        for source in sources:
+        for source in sources[:n_cells]:
             tree = ast.parse(source)
             last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else None
             exec(compile(tree, "cell", "exec"), names)
@@ -50,7 +57,7 @@ def run(number, changes=(), data=None, folder=NOTEBOOKS):
                 print(shown)
             drawn += [plt.figure(n).axes for n in plt.get_fignums()]
             plt.close("all")
-    return SimpleNamespace(**names, text=text.getvalue(), drawn=drawn)
+    return SimpleNamespace(**names | {"text": text.getvalue(), "drawn": drawn})
 
 
 def line(ax, label):
