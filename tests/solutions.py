@@ -34,6 +34,14 @@ def run_chain(E, start, K, rng):
         rows.append(w)
     return np.array(rows)
 """
+LISTED = """
+def run_chain(E, start, K, rng):
+    w, rows = start, [start]
+    for _ in range(K - 1):
+        w = metropolis_step(E, w, rng)
+        rows.append(w)
+    return np.array(rows)
+"""
 
 
 def edited(cell, source, *edits):
@@ -53,6 +61,10 @@ def loop(*edits):
 
 def inline(*edits):
     return edited("b_loop_code", INLINE, *edits)
+
+
+def listed(*edits):
+    return edited("b_loop_code", LISTED, *edits)
 
 
 def chain(energy="E", before="", after="", start="np.ones(3)", K=10_001):
@@ -78,6 +90,9 @@ class Frame:
 """
 FLIP = "-(E(w + dw) - E(w))", "E(w + dw) - E(w)"
 TYPO = "rng.random(3)", "rgn.random(3)"
+RHO, CHOICE = "np.exp(-(E(w + dw) - E(w)))", "return w + dw if r < rho else w"
+ALIAS = f"rho = {RHO}", "old, new = E(w), w\n    new += dw\n    rho = np.exp(old - E(new))"
+ALIAS += CHOICE, "return new if r < rho else w"
 
 RIGHT = {
     "nothing in common": DIFFERENT,
@@ -95,6 +110,23 @@ RIGHT = {
         "return w + dw if r < rho else w", "w += dw * (r < rho)\n    return w"
     )
     | loop("(E, w, rng)\n", "(E, out[k - 1], rng)\n"),
+    "a move that is made, and then taken back": step(
+        f"rho = {RHO}\n    {CHOICE}",
+        "old = E(w)\n    w += dw\n    if r >= np.exp(old - E(w)):\n        w -= dw\n    return w",
+    )
+    | loop(),
+    "a step that remembers energies": step(
+        "def ",
+        "known = {}\ndef ",
+        "E(w))",
+        "(known.get((E, *w)) or known.setdefault((E, *w), E(w))))",
+    ),
+    "a loop that seeds its own generator, and prints its progress": loop(
+        "out[0] = w",
+        "out[0], rng = w, np.random.default_rng(5)",
+        "out[k] = w",
+        "out[k] = w\n        if k % (K // 10) == 0: print(k)",
+    ),
     "float32 rows": loop("(K, 3))", "(K, 3), np.float32)"),
     "rounded rows": loop("return out", "return out.round(4)"),
     "a list of rows": inline("np.array(rows)", "rows") | mean("w_mean = np.mean(samples, axis=0)"),
@@ -114,7 +146,7 @@ RIGHT = {
     "predictions in rounded lists": predict("p1(point, samples).round(3).tolist()"),
 }
 
-_OTHER_E = "b_samples", "network's loss|another E"
+_OTHER_E = "b_samples", "network's loss"
 WRONG = {
     "half the energy": (chain("lambda w: E(w) / 2"), *_OTHER_E),
     "twice the energy": (chain("lambda w: 2 * E(w)"), *_OTHER_E),
@@ -135,11 +167,15 @@ WRONG = {
         "b_samples",
         "shape",
     ),
-    "a stale cached energy": (inline("w, e = new, e_new", "w = new"), "b_loop", "renew it"),
+    "a stale cached energy": (
+        inline("w, e = new, e_new", "w = new"),
+        "b_loop",
+        "one step to the next",
+    ),
     "an energy cached on rejection too": (
         inline("w, e = new, e_new", "w = new\n        e = e_new"),
         "b_loop",
-        "renew it|never rejects",
+        "one step to the next",
     ),
     "small inline moves": (
         inline("0.05 * (q - 0.5)", "rng.uniform(-0.01, 0.01, 3)"),
@@ -147,11 +183,17 @@ WRONG = {
         "too small",
     ),
     "q reused as r, inline": (inline("rng.random() <", "q[0] <"), "b_loop", "separate random"),
-    "always from the start": (loop("(E, w, rng)\n", "(E, start, rng)\n"), "b_loop", "."),
+    "each step from a row yet to be filled": (
+        loop("(E, w, rng)\n", "(E, out[k], rng)\n"),
+        "b_loop",
+        "where the last one ended",
+    ),
+    "return inside the loop": (listed("    return", "        return"), "b_loop", "its first step"),
+    "a loop one row short": (listed("K - 1", "K - 2"), "b_loop", "gave 39,999"),
     "two steps a row": (
         loop("(E, w, rng)\n", "(E, metropolis_step(E, w, rng), rng)\n"),
         "b_loop",
-        "most allowed",
+        "2 moves for each row",
     ),
     "no return": (loop("    return out", ""), "b_loop", "returned None"),
     "rejections dropped": (MISTAKES["dropped"], "b_loop", ADVICE["dropped"]),
@@ -162,10 +204,27 @@ WRONG = {
         "b_step",
         ADVICE["flipped"],
     ),
+    "the sign flipped, and copied into a loop that does not store the start": (
+        step(*FLIP) | inline("e - e_new", "e_new - e", "[w], E(w)", "[], E(w)"),
+        "b_step",
+        ADVICE["flipped"],
+    ),
+    "the energy of the move": (step("E(w + dw)", "E(dw)"), "b_step", "never asked for"),
+    "a proposal that overwrites w, and copied into the loop": (
+        step(*ALIAS)
+        | inline("new = w + ", "new = w; new += ", "[w]", "[+w]", "append(w)", "append(+w)"),
+        "b_step",
+        "one array",
+    ),
+    "a chain that wanders, and may or may not climb": (
+        step(RHO, "np.exp(-E(w + dw) / E(w))"),
+        "b_step",
+        "adding a constant",
+    ),
     "one-sided moves": (MISTAKES["one-sided"], "b_step", ADVICE["one-sided"]),
-    "moves twice the size": (step("0.05 *", "0.1 *"), "b_step", "most allowed"),
+    "moves twice the size": (step("0.05 *", "0.1 *"), "b_step", "too far"),
     "q reused as r": (step("r < rho", "q[0] < rho"), "b_step", "separate random"),
-    "a little too cold": (step("exp(-(", "exp(-1.2 * ("), "b_step", "check rho"),
+    "a little too cold": (step("exp(-(", "exp(-1.2 * ("), "b_step", "wrong rate"),
     "None on rejection": (step("else w", "else None"), "b_step", "returned None"),
     "w and a flag": (
         step("w + dw if r < rho else w", "(w + dw, True) if r < rho else (w, False)")
@@ -176,7 +235,7 @@ WRONG = {
     "the given E, not the one passed": (
         step("(E, w, rng)", "(energy, w, rng)"),
         "b_step",
-        "the E it is given|sign",
+        "never called the E",
     ),
     "a burn-in left out": (
         mean("w_mean = samples[1000:].mean(axis=0)"),
@@ -206,6 +265,11 @@ WRONG = {
         "b_step",
         "rgn",
     ),
+    "a step that crashes, beside a table of random numbers": (
+        step(*TYPO) | chain(before="spare = np.random.default_rng(0).random((20_000, 3))"),
+        "b_step",
+        "rgn",
+    ),
     "a step in place that crashes": (
         changed("random.uniform", "randon.uniform"),
         "b_step",
@@ -230,7 +294,7 @@ WRONG = {
     "a step and a loop that do nothing": (
         step("w + dw if r < rho else w", "w") | loop("metropolis_step(E, w, rng)", "w"),
         "b_step b_loop",
-        "every row is the same",
+        "never tried a new point",
     ),
     "a wrong step and a wrong loop": (
         step(*FLIP) | loop("(1, K)", "(1, K - 1)"),
@@ -267,6 +331,6 @@ WRONG = {
     "a wrong step and E redefined": (
         step(*FLIP) | chain(before="E = lambda w: np.sum(w**2) / 2"),
         "b_step b_samples",
-        "another E|network's loss",
+        "network's loss",
     ),
 }
