@@ -9,9 +9,9 @@ from pathlib import Path
 import nbformat
 from samplers import DIFFERENT
 
-from coursekit.classroom import edition
+from coursekit.classroom import edition, paper, release
+from coursekit.classroom.cells import grade_id
 from coursekit.classroom.cli import main
-from coursekit.classroom.grade.restore import grade_id
 
 TESTS = Path(__file__).parent
 WRITTEN = {
@@ -20,9 +20,11 @@ WRITTEN = {
     "d_interpretation": "B is broad.",
 }
 RIGHT = DIFFERENT | WRITTEN
-_load = cache(edition.load)
+BY_HAND = {"a_argument": "4.5", "c_comparison": "2", "d_histograms": "1", "d_interpretation": "1"}
+_load = edition.load
 
 
+@cache
 def load(settings=None, source=None):
     """The installed edition, with the tests' own data."""
     return _load(settings, source or TESTS)
@@ -49,7 +51,7 @@ def save(path, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(path, "w") as archive:
             for name, content in files.items():
-                archive.writestr(name, content)
+                archive.writestr(zipfile.ZipInfo(name), content)  # all of one date
     else:
         for name, content in files.items():
             (path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -72,3 +74,77 @@ def rows(out):
 
 def page(out, student):
     return (out / rows(out)[student]["feedback"]).read_text(encoding="utf-8")
+
+
+def grade(folder, files, *options):
+    return run("grade", save(folder / "in.zip", files), "--out", folder / "marks", *options)
+
+
+def type_in(out, student, **cells):
+    """Into the rows of grades.csv that have this name or id."""
+    table = read_csv(out / "grades.csv")
+    write(
+        out, [row | cells if student in (row["student"], row.get("id")) else row for row in table]
+    )
+
+
+def write(out, table, encoding="utf-8-sig", title="", **dialect):
+    columns = list(dict.fromkeys(column for row in table for column in row))
+    with (out / "grades.csv").open("w", encoding=encoding, newline="") as file:
+        file.write(title)
+        writer = csv.DictWriter(file, columns, **dialect)
+        writer.writeheader()
+        writer.writerows(table)
+
+
+def mark_all(out):
+    """Type the same points for everyone, which makes 18.5 of right work, and export."""
+    write(out, [row | BY_HAND for row in read_csv(out / "grades.csv")])
+    assert run("export", out) == 0
+
+
+def own_work(who, blank=None):
+    """Right work, with written answers that are nobody else's."""
+    return answered(
+        RIGHT | {name: f"{text} So says {who}." for name, text in WRITTEN.items()}, blank
+    )
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+class Text:
+    """Stands in for the typesetter."""
+
+    def __init__(self, notebooks, author, folder):
+        self.html = lambda: "\n".join(c.source for n in notebooks.values() for c in n.cells)
+
+
+def without_kernels(monkeypatch):
+    """Every check passes, and nothing is typeset. Returns the notebooks that would have run."""
+    from coursekit.classroom.grade.autograde import Runner
+
+    notebooks = []
+
+    def pretend(self, notebook, folder):
+        notebooks.append(notebook)
+        for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+            cell.execution_count = 1
+        return []
+
+    def quickly(settings=None, source=None, revising=None):
+        if settings or source or revising:
+            return _load(settings, source or TESTS, revising)
+        return load()
+
+    def no_rubric(self):
+        return {name: "" for name in self.points if name in self.answers}
+
+    monkeypatch.setattr(Runner, "run", pretend)
+    monkeypatch.setattr(paper, "Paper", Text)
+    monkeypatch.setattr(edition, "load", quickly)
+    monkeypatch.setattr(edition.Edition, "rubric", property(no_rubric))
+    monkeypatch.setattr(edition.Edition, "revision", property(edition.Edition.revision.func))
+    monkeypatch.setattr(release, "_run_solved", lambda made, beside: made.solved)
+    return notebooks

@@ -53,3 +53,12 @@ def chromium(needs):
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     needs(path and find_spec("playwright"), "Chromium on PATH, and playwright (the dev extra)")
     return path
+
+
+@pytest.fixture
+def ran(monkeypatch, needs):
+    """Grading with no kernel. This lists the notebooks that would have run."""
+    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    from classes import without_kernels
+
+    return without_kernels(monkeypatch)

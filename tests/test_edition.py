@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from copy import deepcopy
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,8 +21,9 @@ from nbformat.v4 import new_code_cell, new_output
 import helpers
 from coursekit import checks
 from coursekit.classroom import UserError, edition, release
+from coursekit.classroom.cells import points_of
 from coursekit.classroom.cli import main
-from coursekit.classroom.edition.compose import compose, points_of
+from coursekit.classroom.edition.compose import compose
 from coursekit.classroom.edition.problem import Problem
 from coursekit.classroom.edition.settings import read_settings
 
@@ -265,43 +265,8 @@ def test_an_instructor_may_edit_the_source(tmp_path):
     assert "of 80 pixels shows a cyst" in text_of(made.student)
     with pytest.raises(UserError, match=r"no \{\{titel\}\}; did you mean `title`"):
         with_source(tmp_path, "{{title}}", "{{titel}}")
-    with pytest.raises(UserError, match="must keep its line `training_data =`"):
+    with pytest.raises(UserError, match="must keep its line that sets training_data"):
         with_source(tmp_path, "training_data =", "mine =")
-
-
-def test_work_on_other_data_is_told(standard, own, tmp_path):
-    def edited(old, new):
-        notebook = deepcopy(standard.solved)
-        for cell in notebook.cells:
-            cell.source, cell.metadata = cell.source.replace(old, new), {}
-        return notebook
-
-    assert standard.other_data(edited("],", "] ,\n")) == standard.other_data(standard.student) == ""
-    assert own.other_data(own.solved) == ""
-    first = f"[{standard.x[0, 0]},"
-    for other in (
-        own.solved,
-        edited("\ns = 1.0", "\ns = 3"),
-        edited(first, "[9,"),
-        edited("-4.0)", "-2)"),
-    ):
-        assert "other data" in standard.other_data(other)
-
-    bare, file = nbformat.v4.new_notebook(cells=[new_code_cell("s = 0")]), tmp_path / "points.csv"
-    file.write_text(TRAINING_POINTS.read_text().replace(",", ";"))
-    assert standard.other_data(bare, data_file=file) == ""
-    file.write_text("".join(TRAINING_POINTS.read_text().splitlines(keepends=True)[:-1]))
-    assert "other data" in standard.other_data(bare, data_file=file)
-
-
-def test_a_redefined_energy_is_told_even_if_the_chain_cannot_show_it(standard, capsys):
-    names = given(standard)
-    names["E"] = helpers.energy_function(standard.x, standard.y, s=1.1)
-    names["samples"] = helpers.metropolis(names["E"], (1, 1, 1), 10_001, seed=0, vectorized=True)[0]
-    names["selfcheck"]("samples")
-    ran = deepcopy(standard.solved)
-    ran.cells.append(new_code_cell(outputs=[new_output("stream", text=capsys.readouterr().out)]))
-    assert "other data" in standard.other_data(standard.solved, ran)
 
 
 @pytest.mark.slow

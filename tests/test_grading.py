@@ -1,5 +1,6 @@
 """Grading with real kernels, and a class marked in a real browser on loopback."""
 
+import base64
 import contextlib
 import io
 import os
@@ -16,8 +17,21 @@ from pathlib import Path
 import nbformat
 import pytest
 from browser import expect
-from classes import RIGHT, TESTS, answered, from_version_1, page, read_csv, rows, run, save
+from classes import (
+    BY_HAND,
+    RIGHT,
+    TESTS,
+    answered,
+    from_version_1,
+    grade,
+    page,
+    read_csv,
+    rows,
+    run,
+    save,
+)
 from nbformat.v4 import new_code_cell
+from PIL import Image
 from samplers import ADVICE, ENDLESS, MISTAKES, changed
 
 from coursekit.classroom import folders
@@ -67,11 +81,14 @@ def graded(tmp_path_factory, needs):
     }.items():
         below.cells.insert([c.id for c in below.cells].index(check) + 1, new_code_cell(source))
     save(inbox, {"below.ipynb": below})
-    save(inbox, dict.fromkeys(("corrupt.ipynb", "broken.zip", "essay.docx"), '{"cells": ['))
+    save(inbox, {"corrupt.ipynb": '{"cells": [', "broken.zip": "PK", "essay.docx": "An essay."})
     assert run("grade", inbox, "--out", root / "out", "--timeout=25", "--from", TESTS) == 0
     found = rows(root / "out")
-    assert len(found) == len(cases) + 8
-    return {name: row | {"page": page(root / "out", name)} for name, row in found.items()}
+    assert len(found) == len(cases) + 7 and list(root.glob("out/received/unclaimed/*/essay.docx"))
+    overview = {"class": (root / "out" / "class.html").read_text(encoding="utf-8")}
+    return {
+        name: row | {"page": page(root / "out", name)} for name, row in found.items()
+    } | overview
 
 
 @pytest.mark.parametrize("student", ["worked", "Student A", "'" + FORMULA])
@@ -81,7 +98,7 @@ def test_correct_work_gets_full_automatic_marks(graded, student):
     assert row["automatic_total"] == row["automatic_out_of"] == "10" and not row["problems"]
     assert "a_argument (out of 5)" in row["to_mark"] and "To be marked" in row["page"]
     assert "d_histograms" in row["to_mark"] and "data:image/png" in row["page"]
-    assert ("d_interpretation" in row["to_mark"]) == (student != "Student A")
+    assert ("d_interpretation: it is blank" in row["held_back"]) == (student == "Student A")
     assert not re.search("<i>é|<script|Error:|Rubric", row["page"])
 
 
@@ -100,8 +117,18 @@ def test_classic_mistakes_lose_marks_and_are_named(graded, mistake):
     assert graded[mistake]["part_b"] == "4" and ADVICE[mistake] in graded[mistake]["page"]
 
 
+def test_the_class_page_counts_each_named_mistake(graded):
+    counts = re.findall(r"<td>(\d+)</td><td>([^<]+)</td>", graded["class"])
+    assert len(counts) >= len(MISTAKES) and {count for count, _ in counts} == {"1"}
+    lost = [row["b_step"] for row in graded.values() if "b_step" in row and isinstance(row, dict)]
+    bars = re.search(r'(?s)<b>b_step</b>.*?aria-label="([^"]*)', graded["class"])[1]
+    assert f"{lost.count('0')} near 0. {lost.count('3')} near 3." in bars
+
+
 def test_an_endless_loop_is_reported_and_the_rest_still_marked(graded):
-    assert "timed out" in graded["endless"]["problems"] and graded["endless"]["part_b"] == "4"
+    row = graded["endless"]
+    assert "timed out" in row["problems"] and "b_loop" in row["to_mark"]
+    assert [row[name] for name in ("b_step", "b_loop", "c_mean")] == ["3", "", "2"]
 
 
 def test_a_check_counts_if_it_passes_above_or_below_the_code_added_under_it(graded):
@@ -115,7 +142,7 @@ def test_a_step_that_stops_with_an_error_loses_only_its_own_points(graded):
     assert graded["typo"]["automatic_total"] == "7" and "randon" in graded["typo"]["page"]
 
 
-@pytest.mark.parametrize("student", ["corrupt", "broken", "essay", "crash"])
+@pytest.mark.parametrize("student", ["corrupt", "broken", "crash"])
 def test_what_cannot_be_graded_is_reported_and_not_scored(graded, student):
     row = graded[student]
     assert row["problems"].startswith("Not graded") and "c_mean " in row["to_mark"]
@@ -152,14 +179,14 @@ def marking(command, chromium, cwd, env):
 
 def ready(tab):
     tab.wait_for_function(
-        "() => window.MathJax?.loaded && formgrader.grades.loaded && formgrader.comments.loaded"
+        "() => window.formgrader?.loaded && formgrader.grades.loaded && formgrader.comments.loaded"
     )
 
 
 def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs, chromium):
     needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
-    steps = re.findall(r"(?m)^ +(coursekit .*)", GUIDE.read_text(encoding="utf-8"))
-    release, grade, mark, late, export = ([sys.executable, "-m", *shlex.split(s)] for s in steps)
+    steps = re.findall(r"(?m)^ +(coursekit .*)", GUIDE.read_text(encoding="utf-8"))[:5]
+    release, first, mark, late, export = ([sys.executable, "-m", *shlex.split(s)] for s in steps)
     site = "c.CourseDirectory.root = 'elsewhere'\nc.CourseDirectory.db_url = 'sqlite:///site.db'"
     save(tmp_path, {"nbgrader_config.py": site, "jupyter/nbgrader_config.py": site})
     inactive = {"PATH": os.defpath, "JUPYTER_CONFIG_DIR": str(tmp_path / "jupyter")}
@@ -180,9 +207,9 @@ def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs
     files = {f"student{s.lower()}_10{n}_90{n}_a.ipynb": work(s) for n, s in enumerate("ABCD")}
     save(tmp_path / "submissions.zip", files)
     save(tmp_path / "late.zip", files | {"studente_LATE_104_904_a.ipynb": work("E")})
-    argument = {"A": "5", "B": "4", "C": "3.5", "D": "2", "E": "1"}
+    argument = {"A": "5", "B": "4", "C": "3,5", "D": "2", "E": "1"}
 
-    subprocess.run(grade, check=True, **where)
+    subprocess.run(first, check=True, **where)
     with marking(mark, chromium, **where) as tab:
         ready(tab)
         tab.locator("#a_argument").focus()
@@ -195,13 +222,11 @@ def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs
             tops = "cells => cells.map(cell => cell.getBoundingClientRect().top)"
             first, second = guide.or_(answer).evaluate_all(tops)
             assert abs(first - second) < 40
-            expect(answer.locator(".MathJax")).to_have_count(1)
+            expect(answer.locator("math")).to_have_count(1)
             assert not tab.evaluate("window.ran")
-            assert not tab.locator(".MathJax_Error").count()
             with tab.expect_response("**/api/grade/*"):
                 tab.keyboard.type(argument[letter])
                 tab.keyboard.press("Tab")
-            tab.keyboard.press("Tab")
             tab.keyboard.type(f"Well argued, {letter}.")
             with tab.expect_event("load"):
                 tab.keyboard.press("Control+.")
@@ -239,3 +264,62 @@ def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs
     assert [row["late"] for row in rows(out).values()] == ["", "", "", "", "late"]
     assert "Well argued, C." in page(out, "studentc") and "3.5 of 5" in page(out, "studentc")
     assert not list(tmp_path.rglob("site.db"))
+
+
+PROSE = """We accept if r<rho and reject if r>rho, and <w> is near <p>.
+
+<w>
+
+| move | chance |
+| --- | --- |
+| up | $P(w'|w)$ |
+
+<img src="attachment:a.png" width="40"> ![proof](proof.png)"""
+
+
+def test_the_marker_reads_what_was_written_and_no_slip_becomes_a_mark(tmp_path, ran, chromium):
+    Image.new("RGB", (80, 60), "teal").save(picture := io.BytesIO(), "png")
+    notebook = answered(RIGHT | {"a_argument": PROSE})
+    answer = next(cell for cell in notebook.cells if cell.id == "a_argument")
+    answer.attachments = {"a.png": {"image/png": base64.b64encode(picture.getvalue()).decode()}}
+    files = {"a_105_9020_a.ipynb": notebook, "a_105_9021_proof.png": picture.getvalue()}
+    assert grade(tmp_path, files) == 0
+    out, command = tmp_path / "marks", [sys.executable, "-m", "coursekit", "mark", "marks"]
+
+    def enter(name, text, doubt):
+        with tab.expect_response("**/api/grade/*"):
+            tab.locator(f"#{name}").fill(text)
+            tab.keyboard.press("Tab")
+        expect(tab.locator(f".nbgrader_cell:has(#{name}) .doubt")).to_have_text(doubt)
+
+    with marking(command, chromium, tmp_path, dict(os.environ)) as tab:
+        ready(tab)
+        cell = tab.locator(".nbgrader_cell:has(#a_argument)")
+        assert "if r<rho and reject if r>rho, and <w> is near <p>." in cell.inner_text()
+        assert cell.inner_text().count("<w>") == 2 and cell.locator("td").count() == 2
+        sizes = "images => images.map(image => [image.naturalWidth, image.width])"
+        assert cell.locator("img").evaluate_all(sizes) == [[80, 40], [80, 80]]
+        enter("a_argument", "4", "")
+        enter("c_comparison", "1,5", "")
+        enter("d_histograms", "Try 50 bins", "Not saved: that is not a number.")
+        enter("d_interpretation", "70", "Held back: 70 is outside 0 to 1.")
+
+        files["a_105_9022_a.ipynb"] = answered(RIGHT | {"a_argument": "Anew."})
+        assert grade(tmp_path, files) == 0  # while the page is open
+        enter("d_histograms", "2", re.compile("graded again"))
+        tab.reload()
+        ready(tab)
+        expect(cell.locator(".doubt")).to_have_text(
+            "Held back: 4 was typed for an earlier submission."
+        )
+        tab.locator("#a_argument").focus()
+        with tab.expect_event("load"):
+            tab.keyboard.press("Control+.")  # which confirms nothing
+
+        for hidden in ("manage_assignments", "manage_students", "manage_submissions/mcmc"):
+            tab.goto(re.sub("gradebook/.*", hidden, tab.url))
+            expect(tab.get_by_text("Submission #1")).to_be_visible()
+            assert "Manage" not in tab.locator("body").inner_text()
+    row = rows(out)["a"]
+    assert [row[name] for name in BY_HAND] == ["", "1.5", "", "70"]
+    assert "70 is outside" in row["held_back"] and not (out / "upload" / "canvas.csv").exists()

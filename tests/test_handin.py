@@ -1,9 +1,9 @@
 import errno
 import re
-import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -42,16 +42,16 @@ def test_start_keeps_edits_and_launches_in_the_folder(tmp_path, monkeypatch, cap
 
 @pytest.mark.parametrize("victim", ["02_", "training_points"])
 def test_start_never_keeps_half_a_file(tmp_path, monkeypatch, capsys, victim):
-    copy = shutil.copyfile
+    write, doomed = Path.write_bytes, max(NOTEBOOKS.rglob(f"{victim}*")).read_bytes()
 
-    def fill_the_disk(source, target):
-        if source.name.startswith(victim):
-            target.write_bytes(source.read_bytes()[:200])
+    def fill_the_disk(path, content):
+        if content == doomed:
+            write(path, content[:200])
             raise OSError(errno.ENOSPC, "No space left on device")
-        return copy(source, target)
+        return write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(shutil, "copyfile", fill_the_disk)
+        patch.setattr(Path, "write_bytes", fill_the_disk)
         assert main(["start", str(tmp_path), "--no-launch"]) == 1
     assert "No space left" in capsys.readouterr().err and not list(tmp_path.rglob(f"{victim}*"))
     assert main(["start", str(tmp_path), "--no-launch"]) == 0
@@ -77,7 +77,7 @@ def test_the_worked_assignment(tmp_path):
     assert tags and all(re.search(rf"(?m)\({tag}\)$", text) for tag in tags)
     assert text.count("import numpy") == 1 and not re.search("Try it|Explorer|Next:", text)
     outputs = [output for cell in shown for output in cell.get("outputs", [])]
-    stored = sum("image/png" in output.get("data", {}) for output in outputs)
+    stored = sum("<img" in output.get("data", {}).get("text/html", "") for output in outputs)
     html = (out / "Zoë-handin.html").read_text(encoding="utf-8")
     assert html.count('src="data:image/png') == stored == sum(len(p.images) for p in pages)
     assert not re.search(r'(src|href)="(?!data:|#)', html)

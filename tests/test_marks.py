@@ -1,5 +1,6 @@
 """The edition's checks give right solutions every point, and charge each mistake once."""
 
+import json
 import re
 import warnings
 from importlib.util import find_spec
@@ -13,8 +14,7 @@ from coursekit import selfcheck
 from coursekit.classroom import edition
 from helpers import energy_function, metropolis
 
-QUICK = {"E redefined", "a narrower prior", "predictions in a table", "the sign flipped"}
-QUICK |= {"a mean to four decimals", "a burn-in left out twice"}
+QUICK = {"predictions in a table", "a mean to four decimals", "return inside the loop"}
 
 
 def cases(table):
@@ -46,6 +46,7 @@ def failures(tmp_path_factory, needs):
                 names["_checks"]["check_step"] = lambda step: None
                 if "b_loop_code" not in answers:
                     names["_checks"]["check_chain"] = lambda loop: None
+        run.report = json.loads(json.dumps(names["selfcheck"].report()))
         return failed
 
     run.student = made.student
@@ -64,6 +65,49 @@ def test_a_mistake_is_charged_once_and_named(failures, name):
     failed = failures(answers)
     assert list(failed) == charged.split()
     assert re.search(advice, " ".join(failed.values()))
+
+
+@pytest.mark.parametrize(
+    "name, mistakes, other_energy, excused",
+    [
+        ("E redefined", {"samples": "the chain is run on another energy"}, True, []),
+        ("a narrower prior", {}, False, []),
+        (
+            "a burn-in left out twice",
+            {"w_mean": "the mean leaves out a burn-in"},
+            False,
+            ["predictions"],
+        ),
+        (
+            "the sign flipped",
+            {"metropolis_step": "the energy difference has the wrong sign"},
+            False,
+            ["run_chain", "samples"],
+        ),
+    ],
+)
+def test_the_report_gives_what_was_found_as_data(
+    failures, capsys, name, mistakes, other_energy, excused
+):
+    failures(WRONG[name][0])
+    assert failures.report == {
+        "mistakes": mistakes,
+        "other_energy": other_energy,
+        "excused": excused,
+    }
+    said = " ".join(capsys.readouterr().out.split())
+    assert said.count("Next, mend") == len(excused)  # each excuse says what to do about it
+
+
+def test_the_report_forgets_a_mistake_that_was_mended(data):
+    names = {"samples": np.arange(30.0).reshape(10, 3), "w_mean": 14.5}
+    check = selfcheck.SelfCheck(*data, 1.0, {}, names)
+    with pytest.raises(selfcheck.CheckFailed):
+        check("w_mean")
+    assert check.report()["mistakes"] == {"w_mean": "the mean is along the wrong axis"}
+    names["w_mean"] = names["samples"].mean(axis=0)
+    check("w_mean")
+    assert check.report()["mistakes"] == {}
 
 
 def test_an_untouched_edition_passes_no_check(failures):

@@ -12,9 +12,11 @@ from classes import RIGHT, answered, from_version_1, load, save
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
 
 from coursekit.classroom import UserError, folders
-from coursekit.classroom.grade.restore import grade_id, restore
-from coursekit.classroom.grade.submissions import find_students, read_attempts, unpack
-from coursekit.classroom.statements import statements
+from coursekit.classroom.cells import grade_id, is_untouched, statements
+from coursekit.classroom.grade.attempts import read_attempts
+from coursekit.classroom.grade.restore import restore
+from coursekit.classroom.grade.submissions import find_students
+from coursekit.classroom.submissions import unpack
 from coursekit.shipped import NOTEBOOKS
 
 NOTEBOOK = new_notebook(cells=[new_code_cell("1")])
@@ -24,6 +26,33 @@ DOWNLOADS = {
         "astudent_101_9002_sketch.png": "canvas-101",
         "bstudent_LATE_102_9003_assignment-1.ipynb": "canvas-102",
         "cstudent_103_link.html": "canvas-103",
+    },
+    "canvas, a quiz": {
+        "doe_jane101_question_55_9001_a.ipynb": "canvas-101",
+        "roe_rich102_question_55_9002_a.ipynb": "canvas-102",
+    },
+    "canvas, a group graded one by one": {
+        "doejane_101_9001_a.ipynb": "canvas-101",
+        "roerich_102_9001_a.ipynb": "canvas-102",
+    },
+    "canvas, a group's name": {"team_3_102_9002_a.ipynb": "canvas-102"},
+    "canvas, numbers in the student's own names": {
+        "a_101_9001_3_hw.ipynb": "canvas-101",
+        "b_102_9002_20271234_hw.ipynb": "canvas-102",
+        "c_103_9003_hw.ipynb": "canvas-103",
+    },
+    "canvas, anonymous": {
+        "anon_k2j4h_9004_a.ipynb": "canvas-anonymous-k2j4h",
+        "anon_k2j4h_9005_plot.png": "canvas-anonymous-k2j4h",
+        "LATE_anon_aB3xZ_9001_plot.png": "canvas-anonymous-aB3xZ",
+    },
+    "canvas, combining marks": {
+        "garci\u0301ajose\u0301_101_9001_a.ipynb": "canvas-101",
+        "शर्माप्रिया_102_9002_a.ipynb": "canvas-102",
+    },
+    "blackboard, _ in user names": {
+        "PS3_jane_smith_attempt_2027-03-05-10-00-00_a.ipynb": "blackboard-jane_smith",
+        "PS3_john_smith_attempt_2027-03-05-11-00-00_a.ipynb": "blackboard-john_smith",
     },
     "moodle, in folders": {
         "Student A_101_assignsubmission_file/assignment.ipynb": "moodle-101",
@@ -41,13 +70,41 @@ DOWNLOADS = {
 }
 
 
+def filled(names):
+    return {name: "text" if name.endswith((".csv", ".pdf", ".png")) else NOTEBOOK for name in names}
+
+
 @pytest.mark.parametrize("place", ["download", "download.zip", "download/inside.zip"])
 @pytest.mark.parametrize("system", DOWNLOADS)
 def test_students_are_known_by_their_systems_id(tmp_path, system, place):
     save(tmp_path / place, dict.fromkeys(DOWNLOADS[system], NOTEBOOK))
     students = find_students(tmp_path / place.split("/")[0], tmp_path, tmp_path / "marks")
     assert {file: s.id for s in students for file in s.files} == DOWNLOADS[system]
-    assert [s.id for s in students if s.late] == ["canvas-102"] * (system == "canvas")
+    late = {key for file, key in DOWNLOADS[system].items() if "LATE" in file}
+    assert {s.id for s in students if s.late} == late
+
+
+@pytest.mark.parametrize(
+    "file, ids, found",
+    [
+        ("team_101_4821_99123_a.ipynb", (), ""),
+        ("team_101_4821_99123_a.ipynb", {"4821"}, "4821"),
+        ("hw_3_2027_ann.ipynb", (), ""),
+        ("ann_lee_2027_03_05.ipynb", (), ""),
+        ("annlee_414_3_assignment.ipynb", (), ""),
+    ],
+)
+def test_an_id_is_not_given_on_a_guess(tmp_path, file, ids, found):
+    download = save(tmp_path / "download", {file: NOTEBOOK})
+    assert find_students(download, tmp_path, tmp_path / "marks", (), ids)[0].system_id == found
+
+
+def test_a_zip_from_a_mac_has_its_names_in_utf_8_without_saying_so(tmp_path):
+    name = "garci\u0301a_101_9001_a.ipynb".encode()
+    packed = save(tmp_path / "a.zip", {"x" * len(name): NOTEBOOK})
+    packed.write_bytes(packed.read_bytes().replace(b"x" * len(name), name))
+    [student] = find_students(packed, tmp_path, tmp_path / "marks")
+    assert (student.name, student.system_id) == ("garc\u00eda", "101")
 
 
 def test_elsewhere_only_what_is_surely_one_students_is_put_together(tmp_path):
@@ -65,7 +122,7 @@ def test_elsewhere_only_what_is_surely_one_students_is_put_together(tmp_path):
         "mail.ipynb": "mail",
         "mail (1).ipynb": "mail (1)",
     }
-    inbox = save(tmp_path / "inbox", dict.fromkeys([*owners, "marks/course/a.ipynb"], NOTEBOOK))
+    inbox = save(tmp_path / "inbox", filled([*owners, "marks/course/a.ipynb"]))
     students = find_students(inbox, tmp_path, inbox / "marks")
     assert {file: s.name for s in students for file in s.files} == owners
 
@@ -103,7 +160,7 @@ def test_a_class_is_not_taken_for_one_students_attempts(tmp_path, files, inside,
     ],
 )
 def test_one_students_folder_is_one_student(tmp_path, files):
-    download = save(tmp_path / "download", {f"Student A/{name}": NOTEBOOK for name in files})
+    download = save(tmp_path / "download", filled(f"Student A/{name}" for name in files))
     assert [s.name for s in find_students(download, tmp_path, tmp_path / "marks")] == ["Student A"]
 
 
@@ -270,3 +327,11 @@ def test_cells_can_be_parsed_in_many_threads_at_once():
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(count, range(16))) == {200}
+
+
+def test_a_cell_is_untouched_just_when_nbgrader_would_say_so(released):
+    from nbgrader.utils import compute_checksum
+
+    cells = [*released.cells, *answered().cells]
+    theirs = [compute_checksum(cell) == cell.metadata.nbgrader.checksum for cell in cells]
+    assert [is_untouched(cell) for cell in cells] == theirs and len(set(theirs)) == 2

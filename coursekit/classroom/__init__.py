@@ -1,8 +1,25 @@
-"""The `coursekit` command: start, hand in, release and grade."""
+"""The `coursekit` command: start, hand in, release, grade, mark and export.
 
+cli, start, handin, release, grading and running, mark, export    the commands
+folders, execute, cells                                           what all the rooms use
+edition     settings and a source notebook -> a release
+grade       a download -> each student's run
+gradebook   runs and typed marks -> totals, and who is held back
+paper       notebooks -> a page or a PDF
+v1, v2      all that serves only an earlier format
+markup, maths, restore, submissions    released paths of what now lies in a room
+
+Work flows from edition to grade to gradebook to export, and no room imports a later one.
+A `grade` that finds nothing new should end at once, so the modules on its way load nbformat,
+nbgrader and NumPy only inside the functions that need them.
+"""
+
+import hashlib
 import re
+from collections.abc import Sequence
 
 CELL_TIMEOUT = 120  # seconds
+KERNEL_MEMORY = 2000  # megabytes
 
 
 class UserError(Exception):
@@ -12,3 +29,22 @@ class UserError(Exception):
 def file_stem(name: str) -> str:
     """A name cut down to what is safe in a file name on any system."""
     return re.sub(r"\W+", "_", name).strip("_")[:50] or "student"
+
+
+def digest(*things: object) -> str:
+    """A short text that is equal for equal things."""
+    return hashlib.sha256(ascii(things).encode()).hexdigest()[:16]
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    """The first few names, for a message."""
+    if len(names) > most:
+        return f"{'; '.join(names[:most])}; and {len(names) - most} more"
+    return "; ".join(names)
+
+
+def cores() -> int:
+    """As many as this process may use, which in a container is fewer than the machine has."""
+    from joblib import cpu_count
+
+    return cpu_count()

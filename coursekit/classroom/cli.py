@@ -1,16 +1,21 @@
 """The command line. Each command is the function of that name in the module of that name."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-from coursekit.classroom import CELL_TIMEOUT, UserError
+from coursekit.classroom import CELL_TIMEOUT, KERNEL_MEMORY, UserError
+from coursekit.classroom.folders import PROJECT
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it cannot take every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = vars(_parser().parse_args(argv))
     command = options.pop("command")
     try:
@@ -26,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="coursekit", description="Work with the Bayesian machine learning assignment."
+    )
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version"
     )
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -58,8 +66,14 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="where the solved edition and the rubric go (default: beside DIR, as DIR-solutions)",
     )
+    release.add_argument(
+        "--revise",
+        type=Path,
+        metavar="DIR",
+        help="make a correction to the release with this solutions folder, from the files in it",
+    )
 
-    grade = command("grade", "Grade submissions. This runs students' code with your rights.")
+    grade = command("grade", "Grade submissions. This runs students' code.")
     grade.add_argument(
         "submissions",
         type=Path,
@@ -76,6 +90,13 @@ def _parser() -> argparse.ArgumentParser:
     grade.add_argument(
         "--again", action="store_true", help="run those already graded too; typed marks are kept"
     )
+    grade.add_argument(
+        "--memory",
+        type=_megabytes,
+        default=KERNEL_MEMORY,
+        metavar="MB",
+        help="the most that one notebook may hold (default: %(default)s)",
+    )
 
     mark = command("mark", "Mark the written answers in your browser, one question at a time.")
     mark.add_argument(
@@ -85,17 +106,20 @@ def _parser() -> argparse.ArgumentParser:
     for sub in (mark, export):
         sub.add_argument("out", type=Path, metavar="DIR", help="the folder that grade wrote")
 
-    for sub in (handin, release, grade):
-        fallback = (
-            "; one notebook may be named" if sub is handin else ", or else the installed notebooks"
-        )
+    for sub in (grade, export):
         sub.add_argument(
-            "--from",
-            dest="source",
+            "--roster",
             type=Path,
-            metavar="DIR",
-            help=f"where the notebooks are (default: the current folder{fallback})",
+            metavar="FILE",
+            help="Canvas's gradebook, Moodle's grading worksheet or a list of names; remembered",
         )
+    sources = {
+        handin: "where the notebooks are, or one notebook (default: the current folder)",
+        release: "where the source and settings are (default: the current folder, or as installed)",
+        grade: "the solutions folder that release wrote; remembered",
+    }
+    for sub, meaning in sources.items():
+        sub.add_argument("--from", dest="source", type=Path, metavar="DIR", help=meaning)
     for sub in (handin, grade):
         sub.add_argument(
             "--timeout",
@@ -111,3 +135,22 @@ def _whole(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
     return int(text)
+
+
+def _megabytes(text: str) -> int:
+    if (megabytes := _whole(text)) < 200:
+        raise argparse.ArgumentTypeError(f"no notebook runs in {text} MB; give 200 or more")
+    return megabytes
+
+
+class _Version(argparse.Action):
+    """argparse's own would have every command look the version up."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print(f"coursekit {version(PROJECT)}")
+        except PackageNotFoundError:
+            print("coursekit, as copied into this folder")
+        parser.exit()

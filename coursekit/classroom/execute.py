@@ -28,7 +28,10 @@ _INLINE_PLOTS = (
 
 
 class _OutputWidget(OutputWidget):
-    """nbclient's, but it sends nothing back to the kernel, which is busy with the cell."""
+    """nbclient's, but it sends nothing back to the kernel, which is busy with the cell.
+
+    nbclient has no option for that. test_many_interacts_do_not_hang fails if this stops working.
+    """
 
     def sync_state(self) -> None:
         pass
@@ -48,9 +51,11 @@ def plain(text: str) -> str:
     return re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text)
 
 
-def this_python() -> AsyncKernelManager:
+def this_python(
+    manager: type[AsyncKernelManager] = AsyncKernelManager, **options: Any
+) -> AsyncKernelManager:
     """With no folders to search, the only kernel is this interpreter's."""
-    return AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    return manager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
 
 def run(
@@ -74,9 +79,8 @@ def run(
     runner = client(notebook, **defaults | options)
     runner.widget_registry["@jupyter-widgets/output"] = {"OutputModel": _OutputWidget}
     try:
-        runner.execute(
-            cwd=str(folder), env=dict(env or os.environ), stderr=subprocess.DEVNULL, cleanup_kc=True
-        )
+        silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        runner.execute(cwd=str(folder), env=dict(env or os.environ), cleanup_kc=True, **silent)
     finally:
         runner.set_widgets_metadata()
         models = notebook.metadata.pop("widgets", {}).get(_STATE, {}).get("state", {})
@@ -144,6 +148,7 @@ def _shown_by(model_id: str, models: dict[str, Any]) -> Iterator[NotebookNode]:
         return
     value = state.get("value", "")
     if isinstance(state.get("index"), int):  # a choice from a list
+        # The labels are only in this private field of the widget's state; test_handin.py reads one.
         value = state["_options_labels"][state["index"]]
     data: dict[str, Any] = {
         "text/plain": " = ".join(filter(None, [state.get("description"), str(value)]))

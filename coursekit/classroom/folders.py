@@ -1,10 +1,11 @@
 """What is where: the assignment's notebooks, and the code that they need beside them."""
 
-from importlib.metadata import requires
+from importlib.util import find_spec
 from pathlib import Path
 
 from coursekit.classroom import UserError
 
+PROJECT = "bayesian-classifier-course"
 EDITION = "assignment.ipynb"
 DATA = "data/training_points.csv"
 _WORKED = [
@@ -14,6 +15,7 @@ _WORKED = [
     "04_mean_vs_optimum.ipynb",
     "05_prediction_histograms.ipynb",
 ]
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".bmp", ".tif", ".tiff")
 TEMPLATES = Path(__file__).parent / "templates"
 
 
@@ -43,7 +45,9 @@ def code_files(root: Path | None = None) -> dict[str, bytes]:
 
 def requirements(without: tuple[str, ...] = ()) -> bytes:
     """A requirements.txt for this project's libraries, which does not install the project."""
-    lines = requires("bayesian-classifier-course") or []
+    from importlib.metadata import requires
+
+    lines = requires(PROJECT) or []
     return "".join(
         f"{line}\n" for line in lines if "extra ==" not in line and not line.startswith(without)
     ).encode()
@@ -58,3 +62,19 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
 def require_empty(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is in use, and nothing is overwritten. Name a new folder.")
+
+
+def require_nbgrader() -> None:
+    if not all(find_spec(name) for name in ("nbgrader", "filelock")):
+        raise UserError(
+            "this needs nbgrader and the other libraries for instructors. "
+            'In the repository, run: pip install -e ".[instructor]"'
+        )
+
+
+def render(template: str, **values: object) -> str:
+    """One of our Jinja pages, in which every value is text unless the page says otherwise."""
+    from jinja2 import Environment, FileSystemLoader
+
+    pages = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, trim_blocks=True)
+    return pages.get_template(template).render(values)

@@ -1,31 +1,46 @@
-"""`coursekit grade`: run each new submission, and enter what the checks find in the gradebook."""
+"""`coursekit grade`: keep what came, run what is new, and enter what the checks find."""
 
-import re
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from copy import deepcopy
-from dataclasses import dataclass, field, replace
+import sys
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from nbformat import NotebookNode
-
-from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders
-from coursekit.classroom.edition import Edition
-from coursekit.classroom.export import export
-from coursekit.classroom.grade.autograde import Runner, scores
-from coursekit.classroom.grade.restore import grade_id, has_role, restore
-from coursekit.classroom.grade.submissions import Attempt, Student, find_students, read_attempts
+from coursekit.classroom import CELL_TIMEOUT, KERNEL_MEMORY, UserError, folders, listed
+from coursekit.classroom.edition import choice
+from coursekit.classroom.edition.stored import Release
+from coursekit.classroom.export import uploads, write_all
+from coursekit.classroom.grade import names, received
+from coursekit.classroom.grade.record import rows_of
+from coursekit.classroom.grade.submissions import Student, find_students
 from coursekit.classroom.gradebook import sheet
-from coursekit.classroom.gradebook.course import Course, Record, cores, digest
-from helpers import find_optimum, progress_bar
+from coursekit.classroom.gradebook.course import Course
+from coursekit.classroom.gradebook.roster import read_roster
+
+if TYPE_CHECKING:
+    from coursekit.classroom.grade.intake import Arrival
 
 
-@dataclass
-class _Outcome:
-    record: Record
-    notebook: NotebookNode | None = None  # None if the gradebook stays as it is
-    folder: Path = Path()
-    scores: dict[str, float | None] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Request:
+    submissions: Path
+    source: Path | None
+    settings: Path | None
+    roster: Path | None
+    again: bool
+    timeout: int
+    memory: int
+    jobs: int | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a download holds, and the release to grade it with. Finding it writes nothing."""
+
+    release: Release
+    students: list[Student]
+    strays: list[Student]
+    arrivals: list["Arrival"]  # the students whose files are new
 
 
 def grade(
@@ -36,228 +51,106 @@ def grade(
     settings: Path | None = None,
     jobs: int | None = None,
     again: bool = False,
+    roster: Path | None = None,
+    memory: int = KERNEL_MEMORY,
 ) -> None:
+    folders.require_nbgrader()
+    # nbformat loads this optional part of jsonschema, which takes seconds and which no notebook's
+    # schema uses. None is Python's way to say that a module is not to be imported.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    request = Request(submissions, source, settings, roster, again, timeout, memory, jobs)
     course = Course(out)
-    if not (course.exists() or (out / "grades.csv").is_file() or course.root.exists()):
+    if not (course.root.exists() or (out / "grades.csv").is_file()):
         folders.require_empty(out)
-    records = course.records()
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary)
-        students = find_students(submissions, scratch, out, known=records)
-        assignment = _set_edition(course, settings, source, again)
-        sheet.update(course)  # points typed there belong to the answers graded so far
-        runner = Runner(timeout, scratch)
-        _warn_of_namesakes(students, records)
-
-        def job(student: Student) -> _Outcome:
-            return _grade(student, records.get(student.id), assignment, runner, scratch, again)
-
-        pool, ran = ThreadPoolExecutor(jobs or cores()), 0
-        try:
-            outcomes = as_completed([pool.submit(job, student) for student in students])
-            bar = progress_bar(outcomes, total=len(students), desc="Grading", unit=" students")
-            for future in bar:
-                record = (outcome := future.result()).record
-                ran += _save(course, outcome, records.get(record.id))
-                if outcome.notebook or record != records.get(record.id):
-                    bar.write(" ".join([f"{record.name}:", *_report(outcome), *record.problems]))
-        except KeyboardInterrupt:
-            print("Interrupted. The same command carries on from here.")
-            raise
-        finally:
-            runner.stop()
-            pool.shutdown(cancel_futures=True)
-
-    records = course.records()
-    graded = sum(bool(records[student.id].graded) for student in students)
-    print(f"Graded {graded} of {len(students)}, {ran} of them just now.")
-    export(out)
+        # A refusal must leave no new folder behind, so a first plan comes before the lock.
+        plan = None if course.exists() else _plan(request, course, scratch)
+        with course.locked():
+            if plan is None or course.exists():
+                plan = _plan(request, course, scratch)
+            ran = _carry_out(plan, request, course, scratch)
+            records = course.records()
+            rows = [row for student in plan.students for row in rows_of(student, records)]
+            graded = sum(bool(row.graded) for row in rows)
+            print(f"Graded {graded} of {len(rows)}, {ran} of them just now.")
+            _say_what_is_not_recognised(plan, course)
+            write_all(course)
     if not graded:
         raise UserError("no submission could be graded.")
 
 
-def _warn_of_namesakes(students: list[Student], records: dict[str, Record]) -> None:
-    """A file with an earlier one's name, in another folder, could be a resubmission."""
-    for student in (s for s in students if not s.system and s.id not in records):
-        names = {Path(file).name for file in student.files}
-        alike = [r for r in records.values() if Path(r.file).name in names]
-        if len(alike) == 1:
-            print(
-                f"Warning: {student.name} is graded as a new student. If it is {alike[0].name} "
-                f"again, grade it as {alike[0].file}, and leave the new row unmarked."
-            )
+def _plan(request: Request, course: Course, scratch: Path) -> Plan:
+    roster = read_roster(request.roster) if request.roster else course.roster()
+    records = course.records()
+    people = [(person.system, person.id) for person in (roster.lines if roster else [])]
+    people += [(record.system, record.system_id) for record in records.values()]
+    canvas_ids = {number for system, number in people if system == names.CANVAS}
+    found = find_students(request.submissions, scratch, course.out, records, canvas_ids)
+    students = [student for student in found if not student.is_stray]
+    strays = [student for student in found if student.is_stray]
 
-
-def _set_edition(
-    course: Course, settings: Path | None, source: Path | None, again: bool
-) -> Edition:
-    """The edition named, or else the one that this folder was last graded with."""
-    before = course.about() if course.exists() else {}
-    if before and not (settings or source):
-        settings, source = (Path(path) if path else None for path in before["origin"])
-    assignment = edition.load(settings, source)
-    if before and list(before["points"]) != list(assignment.points):
-        raise UserError(f"{course.out} holds marks for other questions. Name a new folder.")
-    if before and before["edition"] != _digest(assignment) and not again:
-        raise UserError(
-            f"{course.out} was graded with another edition. Name that one with --from, or add "
-            "--again to grade with this one; the marks that you typed are kept."
+    kept = course.release if course.has_release() else None
+    release = choice.choose(kept, request.source, request.settings, request.again)
+    done, arrivals = course.batches(), []
+    for student in students:
+        batch = received.batch_of(student)
+        # Moodle gives the same name to a notebook that is handed in again after another.
+        is_back = student.system == names.MOODLE and any(
+            row.batch != batch for row in rows_of(student, records)
         )
-    about = before | {"origin": [path and str(path.resolve()) for path in (settings, source)]}
-    if again or not before:
-        about |= {
-            "edition": _digest(assignment),
-            "title": assignment.title,
-            "points": assignment.points,
-            "guides": {name: _guide(assignment, name) for name in assignment.rubric},
-        }
-    course.set_edition(assignment.student, about)
-    return assignment
+        if batch not in done or is_back:
+            from coursekit.classroom.grade import intake
+
+            arrivals.append(intake.read(student, batch, release, scratch))
+    _require_the_right_release(arrivals, len(students), is_first=not records)
+    return Plan(release, students, strays, arrivals)
 
 
-def _digest(assignment: Edition) -> str:
-    return digest(assignment.points, [cell.source for cell in assignment.student.cells])
+def _require_the_right_release(arrivals: list["Arrival"], everyone: int, is_first: bool) -> None:
+    """One odd notebook in a class is only flagged, even if it comes late and alone."""
+    foreign = sum(arrival.foreign for arrival in arrivals)
+    readable = everyone - sum(not arrival.attempts for arrival in arrivals)
+    if foreign > readable / 2 and (is_first or foreign > 1):
+        raise UserError(
+            f"{foreign} of these {readable} students were given another edition than this would "
+            "grade them against, so nothing was written. Name the solutions folder of their "
+            "release, or of its latest revision, with --from."
+        )
 
 
-def _guide(assignment: Edition, name: str) -> str:
-    model = assignment.answers[name]
-    if any(grade_id(c) == name and c.cell_type == "code" for c in assignment.student.cells):
-        model = f"```python\n{model}\n```"
-    return f"**Rubric for {name}**\n\n{assignment.rubric[name]}\n\n**Model answer**\n\n{model}"
+def _carry_out(plan: Plan, request: Request, course: Course, scratch: Path) -> int:
+    """Returns how many rows were run."""
+    if request.roster:
+        course.save_roster(request.roster)
+    for stray in plan.strays:
+        received.keep(stray, received.batch_of(stray), course.out)
+    is_current = course.has_release() and course.release.revisions == plan.release.revisions
+    revisions = {row.revision for row in course.records().values() if row.graded and row.batch}
+    is_due = request.again or any(map(plan.release.has_new_code, revisions))
+    if is_current and not plan.arrivals and not is_due:
+        return 0
+
+    from coursekit.classroom import running
+
+    uploads.withdraw(course)  # in case this is interrupted
+    for arrival in plan.arrivals:
+        received.keep(arrival.student, arrival.batch, course.out)
+    if course.has_release():
+        sheet.update(course)  # points typed there belong to the answers graded so far
+    return running.run_what_is_due(plan, request, course, scratch, is_current)
 
 
-def _grade(
-    student: Student,
-    old: Record | None,
-    assignment: Edition,
-    runner: Runner,
-    scratch: Path,
-    again: bool,
-) -> _Outcome:
-    """Never raises: whatever goes wrong with one student is written in their record."""
-    old = old or Record(student.id, student.name, student.system, student.system_id)
-    record = replace(old, files=list(dict.fromkeys([*old.files, *student.files])))
-    folder = Path(mkdtemp(dir=scratch))
-    try:
-        attempts, faults = read_attempts(student, scratch)
-        due = again or old.edition != _digest(assignment)
-        fresh = [a for a in attempts if a.digest not in old.seen or due and a.digest == old.graded]
-        best, others = _choose(fresh, assignment.student, faults, blank_will_do=not old.graded)
-        notes = [f"{Path(name).name} was not graded: {why}" for name, why in faults.items()]
-        if best:
-            record.file, record.late = best.file, student.late
-            record.graded, record.edition = best.digest, _digest(assignment)
-            record.seen = sorted({*old.seen, *(attempt.digest for attempt in attempts)})
-            notebook, record.problems = _run(best, assignment, runner, folder)
-            record.answers = _answers(notebook)
-            if not student.system:
-                record.name = _author(best.notebook, assignment.student) or student.name
-            if others:
-                notes.append(f"Graded {Path(best.name).name}, and not {', '.join(others)}.")
-            if old.graded not in ("", best.digest):
-                notes.append("This replaces an earlier submission.")
-            record.problems += notes
-            points = scores(notebook) if record.answers else dict.fromkeys(assignment.points, 0.0)
-            return _Outcome(record, notebook, folder, {**points})
-        failure = " ".join(faults.values())
-    except Exception as error:
-        record, failure = replace(old, files=record.files), f"{type(error).__name__}: {error}"
-        notes = [f"A later run failed: {failure}"]
-    if old.graded:
-        record.problems = list(dict.fromkeys([*old.problems, *notes]))
-        return _Outcome(record)
-    record.file, record.late = list(student.files)[-1], student.late
-    record.problems = [f"Not graded: {failure}"]
-    return _Outcome(record, deepcopy(assignment.student), folder)
-
-
-def _choose(
-    attempts: list[Attempt], released: NotebookNode, faults: dict[str, str], blank_will_do: bool
-) -> tuple[Attempt | None, list[str]]:
-    """The latest of those that answer most questions, and the names of others with answers."""
-    questions = {grade_id(cell) for cell in released.cells if has_role(cell, "solution")}
-    counted = {}
-    for attempt in attempts:
-        trial = deepcopy(attempt.notebook)
-        try:
-            restore(trial, released)
-        except UserError as error:
-            faults[attempt.name] = str(error)
-            continue
-        answered = len(questions & _answers(trial).keys())
-        if answered or blank_will_do:
-            counted[attempt.digest] = answered, attempt
-        else:
-            faults[attempt.name] = "no question is answered in it."
-    ranked = sorted(counted.values(), key=lambda pair: pair[0])
-    others = [Path(attempt.name).name for answered, attempt in ranked[:-1] if answered]
-    return ranked[-1][1] if ranked else None, others
-
-
-def _run(
-    attempt: Attempt, assignment: Edition, runner: Runner, folder: Path
-) -> tuple[NotebookNode, list[str]]:
-    notebook = deepcopy(attempt.notebook)
-    problems = restore(notebook, assignment.student)
-    notebook.metadata = deepcopy(assignment.student.metadata)
-    if not _answers(notebook):
-        return notebook, ["No question is answered. Is it the right file?"]
-    attempt.copy_files(folder)
-    folders.write_files(folder, assignment.files)
-    problems += runner.run(notebook, folder)
-    data = attempt.folder / folders.DATA if attempt.folder else None
-    flag = assignment.other_data(attempt.notebook, notebook, data)
-    problems.append(flag or _other_optimum(attempt.notebook, assignment))
-    if not any(scores(notebook).values()):
-        problems.append("No check passed: the feedback page shows the errors.")
-    return notebook, list(filter(None, problems))
-
-
-def _other_optimum(submitted: NotebookNode, assignment: Edition) -> str:
-    """Version 1.0's notebook holds no data, but the w* that it last printed gives it away."""
-    outputs = str([cell.get("outputs") for cell in submitted.cells]).replace("\N{MINUS SIGN}", "-")
-    if row := re.search(r"\{w\}\^\*\$" + r" \| (-?\d+\.\d{3})" * 4, outputs):
-        w_star = find_optimum(assignment.x, assignment.y, assignment.s)
-        if abs(w_star - [float(w) for w in row.groups()[:3]]).max() > 0.002:
-            return "It seems to have been done with other data: the w* that it shows is not ours."
-    return ""
-
-
-def _answers(notebook: NotebookNode) -> dict[str, str]:
-    """A digest of all that each answered question's mark rests on. For code, that is all code."""
-    theirs = [cell for cell in notebook.cells if "answers" in cell.metadata]
-    code = [cell.source for cell in theirs if cell.cell_type == "code"]
-    found = {}
-    for cell in notebook.cells:
-        near = [(c.source, c.get("attachments")) for c in theirs if c.metadata.answers == cell.id]
-        if near or (code and has_role(cell, "grade") and not has_role(cell, "solution")):
-            points = cell.metadata.nbgrader.get("points")
-            found[cell.id] = digest(near, points, code * (cell.cell_type == "code"))
-    return found
-
-
-def _author(notebook: NotebookNode, released: NotebookNode) -> str:
-    match notebook.metadata.get("authors"):
-        case [{"name": str(name)}, *_] as authors if authors != released.metadata.get("authors"):
-            return name
-    return ""
-
-
-def _save(course: Course, outcome: _Outcome, old: Record | None) -> bool:
-    record = outcome.record
-    if outcome.notebook is None:
-        course.save_record(record)
-        return False
-    was, now = old.answers if old else {}, record.answers
-    changed = {name for name in was | now if was.get(name) != now.get(name)}
-    course.save(record, outcome.notebook, outcome.folder, outcome.scores, changed)
-    return bool(record.graded)
-
-
-def _report(outcome: _Outcome) -> list[str]:
-    if not (outcome.notebook and outcome.scores):
-        return []
-    checks = [c for c in outcome.notebook.cells if has_role(c, "grade") and has_role(c, "locked")]
-    got = sum(outcome.scores[grade_id(cell)] or 0 for cell in checks)
-    most = sum(cell.metadata.nbgrader.points for cell in checks)
-    return [f"{got:g} of {most:g} automatic points."]
+def _say_what_is_not_recognised(plan: Plan, course: Course) -> None:
+    if strays := [name for stray in plan.strays for name in stray.files]:
+        place = course.out / received.FOLDER / received.UNCLAIMED
+        print(
+            f"Warning: these go with no notebook, and are kept in {place}: {listed(strays)}.",
+            file=sys.stderr,
+        )
+    unknown = sum(not student.system for student in plan.students)
+    if unknown and not course.roster():
+        print(
+            f"Not from a Canvas, Moodle or Blackboard download: {unknown}. They are known only by "
+            "their files' names, which --roster can match to your class."
+        )

@@ -3,6 +3,7 @@
 import ast
 import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,29 +11,17 @@ import nbformat
 from nbformat import NotebookNode
 
 from coursekit.classroom import CELL_TIMEOUT, UserError, edition, folders
-from coursekit.classroom.edition import Edition
+from coursekit.classroom.cells import errors, is_check, passed
+from coursekit.classroom.edition import choice, stored
+from coursekit.classroom.edition.build import Edition
 from coursekit.classroom.edition.settings import DEFAULTS
+from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.execute import execute, plain
+from coursekit.classroom.v1 import files as version_1
+from coursekit.files import write_whole
 
 # These would give answers away, so they stay behind even if a module that students get names them.
 _ANSWERS = re.compile(r"helpers\.py|_helpers/fast\.py|coursekit/(__init__|exact|tuned)\.py")
-_HELPERS = '''"""The network and its loss."""
-
-import numpy as np
-from scipy.optimize import minimize
-
-from _helpers import Array, Energy
-from _helpers.progress import progress_bar
-{given}
-
-
-def find_optimum(x, y, s=1.0):
-    """w*, the one minimum of the loss."""
-    return minimize(energy_function(x, y, s), np.zeros(3), jac="3-point", tol=1e-8).x
-
-
-TEST_POINTS = {points}
-'''
 
 
 def release(
@@ -40,24 +29,33 @@ def release(
     source: Path | None = None,
     settings: Path | None = None,
     solutions: Path | None = None,
+    revise: Path | None = None,
 ) -> None:
     folders.require_empty(folder)
     solutions = solutions or _beside(folder.resolve())
     folders.require_empty(solutions)
     if solutions.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"--solutions must be outside {folder}, which students get.")
-    made = edition.load(settings, source)
+    earlier = choice.stored_in(revise) if revise else None
+    if revise and not earlier:
+        raise UserError(f"--revise takes the solutions folder of a release, and {revise} is none.")
+
+    made = edition.load(settings, source or revise, earlier.newest if earlier else None)
+    whole = earlier.revised(made.revision) if earlier else Release([made.revision])
     files = _student_files(made)
     print("Running the solved edition", flush=True)
-    solved = _run_solved(made, files if made.origin.is_dir() else {})
+    solved = _run_solved(made, files if made.of_version_1 else {})
     folders.write_files(solutions, _instructor_files(made, solved))
+    whole = replace(whole, made_from=stored.inputs_in(solutions))
+    write_whole(solutions / stored.FILE, whole.to_bytes())
     folders.write_files(folder, files)
     print(
-        f"Made from {made.origin}\n  with the settings {made.settings.path}\n"
+        f"Release {whole.newest.release}, revision {len(whole.revisions)}, "
+        f"made from {made.origin}\n  with the settings {made.settings.path}\n"
         f"  and the data {made.data}.\n"
         f"The solved edition passes every check. There are {sum(made.points.values()):g} points.\n"
-        f"For students: {folder if made.origin.is_dir() else folder / folders.EDITION}\n"
-        f"For you alone: {solutions}"
+        f"For students: {folder if made.of_version_1 else folder / folders.EDITION}\n"
+        f"For you alone, and for grade --from: {solutions}"
     )
 
 
@@ -70,17 +68,13 @@ def _beside(folder: Path) -> Path:
 
 def _run_solved(made: Edition, beside: dict[str, bytes]) -> NotebookNode:
     """The solved edition as it ran, if it earns every automatic point and nothing in it fails."""
-    from nbgrader.utils import determine_grade, is_grade, is_solution
-
     with TemporaryDirectory() as scratch:
         folders.write_files(Path(scratch), beside | {folders.EDITION: _bytes(made.solved)})
         solved = execute(Path(scratch, folders.EDITION), CELL_TIMEOUT, allow_errors=True)
     for cell in solved.cells:
-        outputs = cell.get("outputs", [])
-        faults = [f"{o.ename}: {plain(o.evalue)}" for o in outputs if o.output_type == "error"]
-        if is_grade(cell) and not is_solution(cell):
-            points, most = determine_grade(cell)
-            faults += [f"it earns {points:g} of {most:g} points"] * (points != most)
+        faults = [f"{name}: {plain(message)}" for name, message in errors(cell).items()]
+        if is_check(cell) and not passed(cell):
+            faults.append("the check does not pass")
         if faults:
             raise UserError(
                 "the solved edition does not get full marks, so nothing was written.\n"
@@ -90,13 +84,13 @@ def _run_solved(made: Edition, beside: dict[str, bytes]) -> NotebookNode:
 
 
 def _instructor_files(made: Edition, solved: NotebookNode) -> dict[str, bytes]:
-    """The answers, and all that `grade --from` needs to make this very edition again."""
+    """The answers, and the files from which a revision can be made."""
     rubric = [
         f"## {name} (out of {made.points[name]:g})\n\n{text}" for name, text in made.rubric.items()
     ]
     opening = "# Rubric\n\nThe model answers are in `solved.ipynb`."
     files = {"solved.ipynb": _bytes(solved), "rubric.md": "\n\n".join([opening, *rubric]).encode()}
-    if made.origin.is_dir():
+    if made.of_version_1:
         worked = {path.name: path.read_bytes() for path in folders.worked_notebooks(made.origin)}
         return files | worked | made.files
     data = Path(folders.DATA).with_suffix(made.data.suffix).as_posix()
@@ -112,30 +106,25 @@ def _instructor_files(made: Edition, solved: NotebookNode) -> dict[str, bytes]:
 
 def _student_files(made: Edition) -> dict[str, bytes]:
     """The notebook, and the code for `python -m coursekit handin`."""
-    code, old = folders.code_files(), made.origin.is_dir()
+    code = folders.code_files()
     script = "import coursekit.__main__, coursekit.classroom.handin\n"
     package = '"""The command that makes a PDF of the assignment."""\n'
-    if old:  # its notebook imports its given code, and reads its data from a file
-        package += "\nfrom coursekit.datafiles import read_points as read_points\n"
-        text = "\n".join(cell.source for cell in made.student.cells if cell.cell_type == "code")
-        script += package + "\n".join(re.findall(r"(?m)^(?:from|import) [\w., ]+\w$", text))
+    files = {name: content for name, content in code.items() if not name.endswith(".py")}
+    if made.of_version_1:
+        script += version_1.imports_of(made)
+        package += f"\n{version_1.PACKAGE}"
+        files |= made.files
     needed = _imported(script, code)
-    files = {name: code[name] for name in needed if not _ANSWERS.fullmatch(name)}
+    files |= {name: code[name] for name in needed if not _ANSWERS.fullmatch(name)}
     if "helpers.py" in needed:
-        helpers = _HELPERS.format(given=edition.given_code(), points=made.test_points)
-        files["helpers.py"] = helpers.encode()
+        files["helpers.py"] = version_1.helpers_for(made)
         files |= {name: code[name] for name in ("_helpers/__init__.py", "_helpers/progress.py")}
-    files |= {name: content for name, content in code.items() if not name.endswith(".py")}
-    return (
-        files
-        | (made.files if old else {})
-        | {
-            "coursekit/__init__.py": package.encode(),
-            folders.EDITION: _bytes(made.student),
-            "README.md": DEFAULTS.with_name("student_readme.md").read_bytes(),
-            "requirements.txt": folders.requirements(without=("arviz-stats", "scikit-learn")),
-        }
-    )
+    return files | {
+        "coursekit/__init__.py": package.encode(),
+        folders.EDITION: _bytes(made.student),
+        "README.md": DEFAULTS.with_name("student_readme.md").read_bytes(),
+        "requirements.txt": folders.requirements(without=("arviz-stats", "scikit-learn")),
+    }
 
 
 def _imported(script: str, code: dict[str, bytes]) -> set[str]:
@@ -152,7 +141,8 @@ def _imported(script: str, code: dict[str, bytes]) -> set[str]:
                 names = {stem + end for stem in stems for end in (".py", "/__init__.py")}
                 for name in (names & code.keys()) - found:
                     found.add(name)
-                    waiting += [] if _ANSWERS.fullmatch(name) else [code[name]]
+                    if not _ANSWERS.fullmatch(name):
+                        waiting.append(code[name])
     return found
 
 

@@ -5,7 +5,7 @@ The source is an nbgrader notebook. Each {{name}} in its Markdown is filled in, 
 """
 
 import re
-import textwrap
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
@@ -16,58 +16,81 @@ from nbformat.v4 import new_markdown_cell
 
 from coursekit import selfcheck
 from coursekit.classroom import UserError
+from coursekit.classroom.cells import grade_id, has_role, part_of, points_of
+from coursekit.classroom.edition import setup_cell
 from coursekit.classroom.edition.problem import CHAINS, RANGES, Problem
 from coursekit.classroom.edition.settings import Settings, unknown
-from coursekit.classroom.grade.restore import grade_id, has_role
+from coursekit.classroom.edition.setup_cell import SETUP
 from coursekit.report import literal, table
 
 _FIELD = re.compile(r"\{\{(\w+)\}\}")
 
 
 def compose(
-    notebook: NotebookNode, settings: Settings, problem: Problem
+    notebook: NotebookNode, settings: Settings, problem: Problem, checks: str | None = None
 ) -> tuple[NotebookNode, dict[str, str]]:
-    """The source with the settings filled in, and its rubric taken out."""
-    cells: list[NotebookNode] = []
-    rubric: dict[str, str] = {}
+    """The source with the settings filled in, and its rubric taken out.
+
+    `checks` is the text of an earlier release's checks, to use in place of those installed.
+    """
+    rubric = _take_rubric(notebook)
+    _apportion(notebook, settings)
+    extra, extra_rubric = _further_questions(notebook, settings)
+    values = _values(settings, problem, points_of({"cells": notebook.cells + extra}))
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            _require_known(cell.source, values)
+            cell.source = fill(cell.source, values)
+    for name, text in rubric.items():
+        _require_known(text, [*values, *RANGES])
+        rubric[name] = fill(text, values)
+    _set_problem(notebook, problem, checks or Path(selfcheck.__file__).read_text(encoding="utf-8"))
+
+    names = [grade_id(cell) for cell in notebook.cells]
+    end = names.index("given_end") if "given_end" in names else len(names)
+    notebook.cells[end:end] = extra
+    notebook.metadata = NotebookNode(title=settings.title)
+    return tidy(notebook), rubric | extra_rubric
+
+
+def _take_rubric(notebook: NotebookNode) -> dict[str, str]:
+    """Remove the rubric's cells. Returns their texts, by the answer above each."""
+    cells, rubric, answer = [], {}, ""
     for cell in notebook.cells:
         if "rubric" in cell.metadata.get("tags", []):
-            answers = [grade_id(c) for c in cells if has_role(c, "solution")]
-            rubric["".join(answers[-1:])] = cell.source
-        else:
-            cells.append(cell)
+            rubric[answer] = cell.source
+            continue
+        cells.append(cell)
+        if has_role(cell, "solution"):
+            answer = grade_id(cell)
     notebook.cells = cells
-    _apportion(notebook, settings)
-    extra, taken = [], {name.split("_")[0] for name in points_of(notebook)}
+    return rubric
+
+
+def _further_questions(
+    notebook: NotebookNode, settings: Settings
+) -> tuple[list[NotebookNode], dict[str, str]]:
+    """The cells and the rubric of the questions that the settings add."""
+    taken = {part_of(name) for name in points_of(notebook)}
     letters = [letter for letter in "efghijklmnopqrstuvwxyz" if letter not in taken]
+    cells, rubric = [], {}
     for part, question in zip(letters, settings.questions, strict=False):
+        name = f"{part}_question"
         heading = f"## Part ({part}): a further question ({_worth(question.points)})"
-        marks = {"grade_id": f"{part}_question", "points": question.points}
+        marks = {"grade_id": name, "points": question.points}
         marks |= {"grade": True, "solution": True, "locked": False, "schema_version": 3}
-        extra += [
+        cells += [
             new_markdown_cell(f"{heading}\n\n{question.text}"),
             new_markdown_cell(question.answer or "No model answer.", metadata={"nbgrader": marks}),
         ]
-    points = points_of(NotebookNode(cells=cells + extra))
-    values = _values(settings, problem, points)
-    prose = [cell for cell in cells if cell.cell_type == "markdown"]
-    for text, lazy in [*((c.source, ()) for c in prose), *((r, RANGES) for r in rubric.values())]:
-        for name in set(_FIELD.findall(text)) - {*values, *lazy}:
-            raise UserError(f"edition.ipynb: there is no {{{{{name}}}}}; {unknown(name, values)}")
-    for cell in prose:
-        cell.source = fill(cell.source, values)
-    _set_constants(next((c for c in cells if grade_id(c) == "given_setup"), None), problem)
-    for cell in cells:
-        if grade_id(cell) == "given_loss":  # or energy_function(x, y) would be another problem's
-            cell.source = cell.source.replace("s=1.0)", f"s={problem.s!r})")
-    rubric = {name: fill(text, values) for name, text in rubric.items()}
-    rubric |= {
-        grade_id(cell): q.rubric for cell, q in zip(extra[1::2], settings.questions, strict=True)
-    }
-    end = next((i for i, cell in enumerate(cells) if grade_id(cell) == "given_end"), len(cells))
-    cells[end:end] = extra
-    notebook.metadata = NotebookNode(title=settings.title)
-    return tidy(notebook), rubric
+        rubric[name] = question.rubric
+    return cells, rubric
+
+
+def _require_known(text: str, known: Collection[str]) -> None:
+    for name in _FIELD.findall(text):
+        if name not in known:
+            raise UserError(f"edition.ipynb: there is no {{{{{name}}}}}; {unknown(name, known)}")
 
 
 def _apportion(notebook: NotebookNode, settings: Settings) -> None:
@@ -75,7 +98,7 @@ def _apportion(notebook: NotebookNode, settings: Settings) -> None:
     roles = {
         grade_id(cell): cell.metadata.nbgrader for cell in notebook.cells if has_role(cell, "grade")
     }
-    parts = {name: name.split("_")[0] for name in roles}
+    parts = {name: part_of(name) for name in roles}
     known = [*dict.fromkeys(parts.values()), *roles]
     for key, total in settings.points.items():
         if key not in known:
@@ -103,11 +126,13 @@ def _apportion(notebook: NotebookNode, settings: Settings) -> None:
 def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> dict[str, str]:
     totals: dict[str, float] = {}
     for name, worth in points.items():
-        totals[name.split("_")[0]] = totals.get(name.split("_")[0], 0) + worth
+        totals[part_of(name)] = totals.get(part_of(name), 0) + worth
     places: dict[str, tuple[float, ...]]
     places = {literal(name): point for name, point in problem.test_points.items()}
     columns = ["$x_1$", "$x_2$"]
+    units = ""
     if settings.standardise:
+        units = " Each feature has been scaled to have mean 0 and standard deviation 1."
         columns += ["$x_1$ before scaling", "$x_2$ before scaling"]
         places = {
             literal(n): (*p, *settings.test_points[n]) for n, p in problem.test_points.items()
@@ -119,8 +144,7 @@ def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> d
         "due": _due(settings.due),
         "n": f"{len(problem.y):,}",
         "s": f"{problem.s:g}",
-        "units": " Each feature has been scaled to have mean 0 and standard deviation 1."
-        * settings.standardise,
+        "units": units,
         "test_points": table(columns, places, "g").text,
         "K": f"{_advised_length(problem):,}",
         **problem.exact_results,
@@ -133,45 +157,19 @@ def _advised_length(problem: Problem) -> int:
     return 100_000 if len(problem.y) <= 200 else 50_000 if len(problem.y) <= 500 else 20_000
 
 
-def _set_constants(cell: NotebookNode | None, problem: Problem) -> None:
-    """Put the data, the checks and the settings in place of the source's own lines for them."""
-    rows = [
-        f"[{a!r},{b!r},{c:g}]," for (a, b), c in zip(problem.x.tolist(), problem.y, strict=True)
-    ]
-    data = textwrap.fill(" ".join(rows), 96, initial_indent="    ", subsequent_indent="    ")
-    checks = Path(selfcheck.__file__).read_text(encoding="utf-8")
-    lines = {
-        "training_data =": f"training_data = np.array([\n{data}\n])",
-        "s =": f"s = {problem.s!r}",
-        "TEST_POINTS =": f"TEST_POINTS = {problem.test_points!r}".replace("'", '"'),
-        "from coursekit.selfcheck import SelfCheck": (
-            "# The checks have their own namespace, where no name of yours can upset them.\n"
-            f"_checks = {{'__name__': 'selfcheck'}}\nexec(r'''\n{checks}''', _checks)\n"
-            "SelfCheck = _checks['SelfCheck']"
-        ),
+def _set_problem(notebook: NotebookNode, problem: Problem, checks: str) -> None:
+    """Put the data, s, the test points and the checks in the given code."""
+    cells = {grade_id(cell): cell for cell in notebook.cells}
+    if SETUP not in cells:
+        raise UserError(f"edition.ipynb must keep its cell {SETUP}.")
+    constants = {
+        "training_data": np.column_stack([problem.x, problem.y]).tolist(),
+        "s": problem.s,
+        "TEST_POINTS": problem.test_points,
     }
-    for start, text in lines.items():
-        found = re.search(f"(?m)^{start}.*", cell.source) if cell else None
-        if not (cell and found):
-            raise UserError(f"edition.ipynb: the cell given_setup must keep its line `{start}`.")
-        cell.source = cell.source[: found.start()] + text + cell.source[found.end() :]
-
-
-def constants(notebook: NotebookNode) -> dict[str, list[float]]:
-    """The numbers with which a notebook's given cells set its data, s and test points."""
-    cells = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-    code = "\n".join(text for text in cells if re.search(r"SelfCheck\(|energy_function\(", text))
-    patterns = {
-        "training_data": r"np\.array\(([^)]*)",
-        "TEST_POINTS": r"\{([^}]*)",
-        "s": r"([\d.][^#\n]*)",
-    }
-    number = r"(?<![\w\"'])-?\d*\.?\d+(?:e[-+]?\d+)?"
-    return {
-        name: [float(value) for value in re.findall(number, found[1])]
-        for name, pattern in patterns.items()
-        if (found := re.search(rf"(?m)^{name} *= *{pattern}", code))
-    }
+    cells[SETUP].source = setup_cell.filled(cells[SETUP].source, constants, checks)
+    if loss := cells.get("given_loss"):  # or energy_function(x, y) would be another problem's
+        loss.source = loss.source.replace("s=1.0)", f"s={problem.s!r})")
 
 
 def tidy(notebook: NotebookNode) -> NotebookNode:
@@ -195,7 +193,7 @@ def fill(text: str, values: dict[str, str]) -> str:
 
 
 def _worth(points: float) -> str:
-    return f"{points:g} point{'s' * (points != 1)}"
+    return "1 point" if points == 1 else f"{points:g} points"
 
 
 def _due(due: datetime | None) -> str:
@@ -203,11 +201,3 @@ def _due(due: datetime | None) -> str:
         return ""
     hour = "" if f"{due:%H%M%S}" == "235959" else f" at {due:%H:%M %Z}".rstrip()
     return f"**Due {due:%A} {due.day} {due:%B %Y}{hour}.** "
-
-
-def points_of(notebook: NotebookNode) -> dict[str, float]:
-    return {
-        grade_id(c): float(c.metadata.nbgrader.points)
-        for c in notebook.cells
-        if has_role(c, "grade")
-    }

@@ -88,9 +88,10 @@ def pose(settings: Settings, data: Path) -> tuple[Problem, list[str]]:
     try:
         x, labels = read_points(data, **settings.columns)
     except (OSError, TypeError, ValueError) as error:
-        remedy = "In the settings, write these as features = [0, 1], label = 2, positive = 'yes'."
-        named = any(f"{key}=" in str(error) for key in ("features", "label", "positive"))
-        raise settings.fault("data", f"{error} {remedy * named}".strip()) from None
+        message = str(error)
+        if data.is_file():  # so the message may name an argument of read_points
+            message += " (Here features, label and positive are settings, as in label = 2.)"
+        raise settings.fault("data", message) from None
     if len(x) > MOST_POINTS:
         raise settings.fault(
             "data",

@@ -1,235 +1,129 @@
-"""The marks folder's own store: an nbgrader course, its gradebook, and a record of each student."""
+"""The marks folder's own store: its release, a record of each row, and the runs."""
 
-import hashlib
 import json
-import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
-
-import nbformat
-from nbformat import NotebookNode
 
 from coursekit.classroom import UserError, folders
-from coursekit.classroom.edition import ASSIGNMENT
-from coursekit.classroom.grade.restore import grade_id, has_role
-
-NOTEBOOK = Path(folders.EDITION).stem
-
-
-@dataclass
-class Record:
-    """What the gradebook has no place for."""
-
-    id: str
-    name: str
-    system: str = ""
-    system_id: str = ""
-    late: bool = False
-    file: str = ""
-    files: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    edition: str = ""  # this and the rest are digests
-    graded: str = ""
-    seen: list[str] = field(default_factory=list)
-    answers: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Mark:
-    points: float | None  # None while it waits for the instructor
-    out_of: float
-    automatic: bool
-    checked: float | None  # what the check gave, or 0 for a blank answer
-
-
-@dataclass(frozen=True)
-class Result:
-    record: Record
-    marks: dict[str, Mark]
-    comments: dict[str, str]
-
-    def of(self, part: str = "") -> dict[str, Mark]:
-        return {name: m for name, m in self.marks.items() if part in ("", name.split("_")[0])}
-
-    @property
-    def parts(self) -> list[str]:
-        return sorted({name.split("_")[0] for name in self.marks})
-
-    def out_of(self, part: str = "") -> float:
-        return sum(mark.out_of for mark in self.of(part).values())
-
-    def total(self, part: str = "") -> float | None:
-        return _sum([mark.points for mark in self.of(part).values()])
-
-    def automatic(self, part: str = "") -> float | None:
-        return _sum([mark.checked for mark in self.of(part).values() if mark.automatic])
+from coursekit.classroom.edition import ASSIGNMENT, stored
+from coursekit.classroom.edition.stored import Release
+from coursekit.classroom.grade.record import Record
+from coursekit.classroom.gradebook.database import Database
+from coursekit.classroom.gradebook.results import Result, Typed, mark_of
+from coursekit.classroom.gradebook.roster import Roster, read_roster
+from coursekit.files import write_whole
 
 
 class Course:
     def __init__(self, out: Path) -> None:
         self.out, self.root = out, out.resolve() / "course"
-        self._about = self.root / "edition.json"
+        self.database = Database(self.root / "gradebook.db")
+        self._release, self._ledger = self.root / stored.FILE, self.root / "batches.json"
+        self._roster = self.root / "roster.csv"
 
     def exists(self) -> bool:
-        return self._about.is_file()
+        return self._release.is_file() or self._is_version_2()
 
-    def about(self) -> dict[str, Any]:
-        """The title, the questions and their guides, and where the edition came from."""
+    def require(self) -> None:
         if not self.exists():
             raise UserError(
                 f"{self.out} has no gradebook. Run: coursekit grade SUBMISSIONS --out {self.out}"
             )
-        return json.loads(self._about.read_bytes())
-
-    def folder(self, student: str) -> Path:
-        return self.root / "autograded" / student / ASSIGNMENT
 
     @contextmanager
-    def gradebook(self) -> Iterator[Any]:
-        with self._book as book, book.db.no_autoflush:  # or nbgrader's own additions warn
-            yield book
+    def locked(self) -> Iterator[None]:
+        """Wait until no other command is writing here, and bring the format up to date."""
+        folders.require_nbgrader()
+        from filelock import FileLock, Timeout
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.root / ".lock")
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            print(f"Another command is writing to {self.out}. Waiting for it.", file=sys.stderr)
+            lock.acquire()
+        try:
+            self.__dict__.pop("release", None)
+            if self._is_version_2():
+                self._upgrade()
+            yield
+        finally:
+            lock.release()
+
+    def has_release(self) -> bool:
+        return self._release.is_file()
 
     @cached_property
-    def _book(self) -> Any:
-        if find_spec("nbgrader") is None:
-            raise UserError('this needs nbgrader. Run: pip install -e ".[instructor]"')
-        from nbgrader.api import Gradebook
-        from sqlalchemy import URL
+    def release(self) -> Release:
+        if not self.has_release():
+            raise UserError(f"nobody in {self.out} has been graded yet. Run coursekit grade again.")
+        return stored.read(self._release)
 
-        url = URL.create("sqlite", database=str(self.root / "gradebook.db"))
-        if not self.exists():
-            _stamp(url)
-        return Gradebook(url)
+    def save_release(self, release: Release) -> None:
+        write_whole(self._release, release.to_bytes())
+        self.release = release
 
-    def set_edition(self, released: NotebookNode, about: dict[str, Any]) -> None:
-        (self.root / "source" / ASSIGNMENT).mkdir(parents=True, exist_ok=True)
-        with self.gradebook() as book:
-            book.update_or_create_assignment(ASSIGNMENT)
-            book.update_or_create_notebook(NOTEBOOK, ASSIGNMENT)
-            for cell in released.cells:
-                where = (grade_id(cell), NOTEBOOK, ASSIGNMENT)
-                if has_role(cell, "solution"):
-                    book.update_or_create_solution_cell(*where)
-                if has_role(cell, "grade"):
-                    points = cell.metadata.nbgrader.points
-                    book.update_or_create_grade_cell(
-                        *where, max_score=points, cell_type=cell.cell_type
-                    )
-        write_whole(self._about, json.dumps(about, indent=1).encode())
+    def roster(self) -> Roster | None:
+        return read_roster(self._roster) if self._roster.is_file() else None
+
+    def save_roster(self, file: Path) -> None:
+        write_whole(self._roster, file.read_bytes())
+
+    def batches(self) -> set[str]:
+        """Those that have been dealt with, and need not be read again."""
+        return set(json.loads(self._ledger.read_bytes())) if self._ledger.is_file() else set()
+
+    def save_batches(self, batches: set[str]) -> None:
+        write_if_new(self._ledger, json.dumps(sorted(batches), indent=1).encode())
 
     def records(self) -> dict[str, Record]:
-        found = [Record(**json.loads(p.read_bytes())) for p in self.root.glob("students/*.json")]
+        found = [Record(**json.loads(p.read_bytes())) for p in self.root.glob("rows/*.json")]
         return {r.id: r for r in sorted(found, key=lambda r: (r.name.casefold(), r.id))}
 
     def save_record(self, record: Record) -> None:
         content = json.dumps(asdict(record), indent=1).encode()
-        write_whole(self.root / "students" / f"{record.id}.json", content)
+        write_if_new(self.root / "rows" / f"{record.id}.json", content)
 
-    def save(
-        self,
-        record: Record,
-        notebook: NotebookNode,
-        files: Path,
-        scores: dict[str, float | None],
-        changed: set[str],
-    ) -> None:
-        """Enter a run. A typed mark stays, but waits to be confirmed if its answer has changed."""
-        with self.gradebook() as book:
-            book.update_or_create_student(record.id, last_name=record.name, first_name=record.id)
-            submission = book.update_or_create_submission(ASSIGNMENT, record.id).notebooks[0]
-            for grade in submission.grades:
-                grade.auto_score = scores.get(grade.name)
-                if grade.manual_score is None and not grade.extra_credit:
-                    grade.needs_manual_grade = grade.auto_score is None
-                elif grade.name in changed:
-                    grade.needs_manual_grade = True
-            book.db.commit()
-        shutil.rmtree(self.folder(record.id), ignore_errors=True)
-        shutil.copytree(files, self.folder(record.id), ignore_dangling_symlinks=True)
-        nbformat.write(notebook, self.folder(record.id) / folders.EDITION)
-        self.save_record(record)  # last: until it is there, an interrupted run starts over
-
-    def enter(self, student: str, question: str, points: float) -> None:
-        with self.gradebook() as book:
-            grade = book.find_grade(question, NOTEBOOK, ASSIGNMENT, student)
-            grade.manual_score, grade.extra_credit, grade.needs_manual_grade = points, None, False
-            book.db.commit()
+    def folder(self, student: str) -> Path:
+        """The notebook as it ran, with the files that came beside it."""
+        return self.root / "autograded" / student / ASSIGNMENT
 
     def results(self) -> dict[str, Result]:
-        about, results = self.about(), {}
-        with self.gradebook() as book:
-            for record in self.records().values():
-                submission = book.find_submission_notebook(NOTEBOOK, ASSIGNMENT, record.id)
-                grades = {grade.name: grade for grade in submission.grades}
-                marks = {
-                    name: Mark(
-                        None if grades[name].needs_manual_grade else grades[name].score,
-                        out_of,
-                        name not in about["guides"],
-                        grades[name].auto_score,
-                    )
-                    for name, out_of in about["points"].items()
-                }
-                said = {c.name: c.manual_comment for c in submission.comments if c.manual_comment}
-                comments = {name: said[name] for name in sorted(said)}
-                results[record.id] = Result(record, marks, comments)
+        newest, results = self.release.newest, {}
+        records = self.records()  # first, since a row's record is the last of it to be written
+        typed, comments = self.database.marks(), self.database.comments()
+        for key, record in records.items():
+            marks = {}
+            for name, out_of in newest.points.items():
+                automatic = name not in newest.guides
+                marks[name] = mark_of(
+                    record, name, out_of, automatic, typed[key].get(name, Typed())
+                )
+            said = {
+                name: comments[key].get(cell, "") for name, cell in newest.comment_cells.items()
+            }
+            results[key] = Result(record, marks, said)
         return results
 
-    def work(self, student: str) -> list[NotebookNode]:
-        """The student's cells and the checks, as they ran, each under its question's text."""
-        cells = nbformat.read(self.folder(student) / folders.EDITION, 4).cells
+    def _is_version_2(self) -> bool:
+        return (self.root / "edition.json").is_file() and not self._release.is_file()
 
-        def theirs(cell: NotebookNode) -> bool:
-            failed = any(output.output_type == "error" for output in cell.get("outputs", []))
-            given = "setup" in cell.metadata.get("tags", []) or has_role(cell, "locked")
-            return has_role(cell, "grade") or failed or not given
+    def _upgrade(self) -> None:
+        from coursekit.classroom.v2 import marks
 
-        return [
-            cell
-            for cell, after in zip(cells, [*cells[1:], cells[-1]], strict=True)
-            if theirs(cell) or (cell.cell_type == "markdown" and theirs(after))
-        ]
+        release, records = marks.read(self.root)
+        for record in records:
+            self.save_record(record)
+        if release:
+            self.save_release(release)  # last: until it is there, the upgrade starts over
 
 
-def cores() -> int:
-    """As many as this process may use, which in a container is fewer than the machine has."""
-    from joblib import cpu_count
-
-    return cpu_count()
-
-
-def digest(*things: object) -> str:
-    return hashlib.sha256(ascii(things).encode()).hexdigest()[:16]
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file at one stroke, so that an interruption cannot leave half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.part")
-    draft.write_bytes(content)
-    try:
-        draft.replace(path)
-    except PermissionError:
-        draft.unlink()
-        raise UserError(f"{path} cannot be replaced. Close it, and run this again.") from None
-
-
-def _sum(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return sum(known) if known and len(known) == len(values) else None
-
-
-def _stamp(url: Any) -> None:
-    """Give a new gradebook its version. nbgrader would look for an `alembic` command on PATH."""
-    from alembic.migration import MigrationContext
-    from alembic.script import ScriptDirectory
-    from nbgrader.dbutil import ALEMBIC_DIR
-    from sqlalchemy import NullPool, create_engine
-
-    with create_engine(url, poolclass=NullPool).begin() as connection:
-        MigrationContext.configure(connection).stamp(ScriptDirectory(ALEMBIC_DIR), "head")
+def write_if_new(path: Path, content: bytes) -> None:
+    """Leave a file alone if it is right already. It may be open in a spreadsheet."""
+    if not (path.is_file() and path.read_bytes() == content):
+        write_whole(path, content)

@@ -29,6 +29,8 @@ from coursekit.classroom.paper.maths import Formula, pandoc
 TITLE = "Bayesian machine learning by Metropolis sampling"
 _FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 _FORMULA = r'<span class="formula-(\d+)"></span>'
+_PYTHON = re.compile(r'<pre><code class="language-python">([^<]*)</code></pre>')
+_COLOURS = HtmlFormatter(nowrap=True, style="friendly")
 _STAY = ' typst:sticky="true"'  # on the same page as what follows
 _NEXT_CELL = uuid4().hex  # which no cell holds
 
@@ -49,20 +51,18 @@ class Paper:
         maths.convert(self._formulas)
 
     def html(self) -> str:
-        formatter = HtmlFormatter(nowrap=True, style="friendly")
-
-        def coloured(code: re.Match[str]) -> str:
-            spans = highlight(unescape(code[1]), PythonLexer(), formatter)
-            return f'<pre class="python"><code>{spans}</code></pre>'
-
-        body = re.sub(_FORMULA, self._mathml, "\n".join(self._cells.values()))
         page = Template((TEMPLATES / "paper.html").read_text(encoding="utf-8")).substitute(
             title=escape(self.title),
             author=escape(self.author),
-            colours="\n".join(formatter.get_token_style_defs(".python")),
-            body=re.sub(r'<pre><code class="language-python">([^<]*)</code></pre>', coloured, body),
+            style=style(),
+            body="\n".join(self.cells()),
         )
         return page.encode(errors="replace").decode()
+
+    def cells(self) -> list[str]:
+        """Each cell as HTML that runs nothing, for a page that has `style()`."""
+        marked = (re.sub(_FORMULA, self._mathml, html) for html in self._cells.values())
+        return [_PYTHON.sub(_coloured, html) for html in marked]
 
     def pdf(self) -> bytes:
         template = (TEMPLATES / "paper.typ").read_text(encoding="utf-8")
@@ -143,7 +143,8 @@ class Paper:
                 side = re.search(r"align\W+(center|right)", str(attributes))
                 if side and kind == "Div":
                     node["c"][1] = _within(f"align({side[1]})", blocks)
-                attributes += [["typst:width", "100%"]] * (kind == "Div")
+                if kind == "Div":
+                    attributes.append(["typst:width", "100%"])
                 if found := re.search(r"color(?:: ?|', ')([^;']+)", str(attributes)):
                     with suppress(ValueError):
                         attributes.append(["typst:text:fill", f'rgb("{maths.colour(found[1])}")'])
@@ -164,6 +165,16 @@ class Paper:
     def _report(self, problem: str) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
+
+
+def style() -> str:
+    colours = _COLOURS.get_token_style_defs(".python")
+    return "\n".join([(TEMPLATES / "paper.css").read_text(encoding="utf-8"), *colours])
+
+
+def _coloured(code: re.Match[str]) -> str:
+    spans = highlight(unescape(code[1]), PythonLexer(), _COLOURS)
+    return f'<pre class="python"><code>{spans}</code></pre>'
 
 
 def _within(function: str, blocks: list[Node]) -> list[Node]:

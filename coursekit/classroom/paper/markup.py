@@ -14,9 +14,9 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from coursekit.classroom.cells import statements
 from coursekit.classroom.execute import WIDGET, plain
 from coursekit.classroom.paper.richtext import LIVE, RichText
-from coursekit.classroom.statements import statements
 
 _END = 200  # lines kept at each end of a long printed output
 
@@ -53,8 +53,11 @@ class Markup:
             yield _code(source, "python" if cell.cell_type == "code" else "text")
             self._shown.update(source.splitlines())
         for stream, outputs in groupby(cell.get("outputs", []), lambda output: output.get("name")):
-            texts = (output.text for output in outputs)  # a stream comes in pieces
-            for html in [self._printed("".join(texts))] if stream else map(self._output, outputs):
+            if stream:  # which comes in pieces
+                pieces = [self._printed("".join(output.text for output in outputs))]
+            else:
+                pieces = [self._output(out, str(cell.metadata.get("alt", ""))) for out in outputs]
+            for html in pieces:
                 if not (repeat and html in self._shown):
                     yield html
                 self._shown.add(html)
@@ -65,7 +68,7 @@ class Markup:
         texts = [text for node, text in found if not isinstance(node, ast.Import | ast.ImportFrom)]
         return "\n".join(text for text in texts if not self._shown.issuperset(text.splitlines()))
 
-    def _output(self, output: NotebookNode) -> str:
+    def _output(self, output: NotebookNode, description: str) -> str:
         """The form of an output that JupyterLab prefers, of those that need no program running."""
         if output.output_type == "error":
             return self._printed(f"{output.ename}: {output.evalue}")
@@ -73,10 +76,14 @@ class Markup:
         pictures = sorted((kind for kind in data if kind.startswith("image/")), reverse=True)
         for kind in ("text/html", "text/markdown", "text/latex"):
             if kind in data and not (pictures and re.search(LIVE, data[kind])):
-                return f"<div>{self._rich.html(data[kind], kind, {})}</div>"
+                html = self._rich.html(data[kind], kind, {})
+                if re.fullmatch(r"<img[^>]*>", html):  # a figure with its description
+                    return f'<div class="picture">{html}</div>'
+                return f"<div>{html}</div>"
         for kind in pictures:
             size = output.get("metadata", {}).get(kind, {})
-            image = f'<img src="attachment:output" width="{escape(str(size.get("width")))}">'
+            width, alt = escape(str(size.get("width"))), escape(description)
+            image = f'<img src="attachment:output" width="{width}" alt="{alt}">'
             html = self._rich.html(image, "text/html", {"output": {kind: data[kind]}})
             return f'<div class="picture">{html}</div>'
         if "application/json" in data:

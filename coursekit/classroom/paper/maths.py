@@ -194,5 +194,9 @@ def _row(row: Element, style: str) -> str:
         if "padding-left" in css:
             text += body
         else:
-            text += ", " * bool(text) + "&" * ("left" in css) + body + "&" * ("right" in css)
+            if "left" in css:
+                body = f"&{body}"
+            if "right" in css:
+                body = f"{body}&"
+            text = f"{text}, {body}" if text else body
     return text

@@ -50,10 +50,7 @@ _AS_IN_LAB = _cleaner(  # which also keeps the styling that the paper has no roo
 # Markdown would also take the middle of "r<rho and rho>0" for a tag, and hide it.
 _TAG = re.compile(rf"(?is)<!--.*|{LIVE}.*|</?(style|{'|'.join(_TAGS)})\s*(\s[\w-]+\s*=.*|/)?>")
 _MARKDOWN = MarkdownIt("gfm-like2", {"linkify": False, "alerts": False})
-_MARKDOWN.add_render_rule(
-    "html_inline",
-    lambda _, tokens, i, *__: tag if _TAG.fullmatch(tag := tokens[i].content) else escape(tag),
-)
+_MEAN = re.compile(r"<([A-Za-z]\w*)>")  # as in <w>, or a tag with no attributes
 _TASK = re.compile(r'<input class="task-list-item-checkbox"[^>]*>')
 _RULES = re.compile(r"\\h(dash)?line|\\begin\{array\}\s*\{[^}]*[|:]")
 
@@ -79,9 +76,13 @@ class RichText:
         if kind != "text/html":
             text = self._markdown(text) if kind == "text/markdown" else f"<p>{escape(text)}</p>"
 
+        def as_typed(mark: re.Match[str]) -> str:
+            typed = lifted[int(mark["n"])][0]
+            return escape(unescape(typed) if kind == "text/html" else typed)
+
         def put_back(mark: re.Match[str]) -> str:
             if mark["n"] is None:  # code, or a tag's attributes
-                return re.sub(_MARK, lambda n: escape(lifted[int(n[1])][0]), mark[0])
+                return re.sub(_MARK, as_typed, mark[0])
             typed, tex = lifted[int(mark["n"])]
             if tex is None:
                 return "$"
@@ -112,7 +113,11 @@ class RichText:
 
     def _markdown(self, text: str) -> str:
         tokens = _MARKDOWN.parse(text)
-        for token in (child for block in tokens for child in block.children or []):
+        for token in [*tokens, *(child for block in tokens for child in block.children or [])]:
+            if token.type == "html_inline" and not _TAG.fullmatch(token.content):
+                token.content = escape(token.content)
+            elif token.type in ("html_inline", "html_block"):
+                token.content = _MEAN.sub(lambda found: _tag_or_mean(found, text), token.content)
             # A single tilde more often means "about" or "to" than a deletion.
             if token.tag == "s" and token.markup == "~":
                 token.type, token.content = "text", "~"
@@ -168,6 +173,12 @@ class RichText:
             inside = (self.folder / name).resolve().relative_to(self.folder.resolve())
             return (self.folder / inside).read_bytes()
         return text.encode() if "<" in text else base64.b64decode(text)
+
+
+def _tag_or_mean(found: re.Match[str], text: str) -> str:
+    """A physicist writes <p> and <a> for means. As tags they would be closed somewhere."""
+    unclosed = len(found[1]) == 1 and f"</{found[1].lower()}>" not in text.lower()
+    return escape(found[0]) if unclosed or not _TAG.fullmatch(found[0]) else found[0]
 
 
 def _picture(content: bytes) -> tuple[bytes, str, tuple[float, float]]:

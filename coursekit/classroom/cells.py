@@ -1,0 +1,93 @@
+"""A cell: its part in the assignment, how it ran, and its code statement by statement."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Mapping
+from threading import Lock
+from typing import Any
+
+Cell = Mapping[str, Any]  # nbformat's, or the same as plain JSON
+
+# Students are graded in threads, and in Python 3.11 two that parse at once can raise a SystemError.
+_PARSING = Lock()
+
+
+def roles(cell: Cell) -> Mapping[str, Any]:
+    return cell["metadata"].get("nbgrader") or {}
+
+
+def grade_id(cell: Cell) -> str:
+    return roles(cell).get("grade_id", "")
+
+
+def has_role(cell: Cell, role: str) -> bool:
+    """nbgrader's roles: the student writes a `solution`, and a `grade` cell carries points."""
+    return bool(roles(cell).get(role))
+
+
+def is_check(cell: Cell) -> bool:
+    return has_role(cell, "grade") and not has_role(cell, "solution")
+
+
+def part_of(question: str) -> str:
+    """The b of b_step."""
+    return question.partition("_")[0]
+
+
+def points_of(notebook: Mapping[str, Any]) -> dict[str, float]:
+    marked = [cell for cell in notebook["cells"] if has_role(cell, "grade")]
+    return {grade_id(cell): float(roles(cell)["points"]) for cell in marked}
+
+
+def errors(cell: Cell) -> dict[str, str]:
+    """The message of each exception that the cell showed, by the exception's name."""
+    raised = [output for output in cell.get("outputs", []) if output.get("output_type") == "error"]
+    return {str(output.get("ename")): str(output.get("evalue")) for output in raised}
+
+
+def passed(check: Cell) -> bool:
+    """A check passes if it ran and raised nothing. What it wrote to stderr does not matter."""
+    return bool(check["execution_count"]) and not errors(check)
+
+
+def is_untouched(cell: Cell) -> bool:
+    """Whether the cell is as it was released, by the checksum that nbgrader gave it.
+
+    This repeats nbgrader's compute_checksum, since importing that takes seconds. A test holds
+    the two equal.
+    """
+    grade, solution = has_role(cell, "grade"), has_role(cell, "solution")
+    locked = not solution and (grade or has_role(cell, "locked"))
+    text = f"{cell['source']}{cell['cell_type']}{grade}{solution}{locked}{grade_id(cell)}"
+    if grade:
+        text += str(float(roles(cell).get("points") or 0))
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest() == roles(cell).get(
+        "checksum"
+    )
+
+
+def statements(source: str) -> list[tuple[ast.stmt, str]]:
+    """Each statement with its text, or none if the cell is not Python. Magics are passed over."""
+    source = re.sub(r"(?m)^[%!].*", "", source)
+    try:
+        with _PARSING:
+            body = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return []
+    lines = source.encode().splitlines(keepends=True)  # ast counts columns in bytes
+    return [(node, _text_of(node, lines)) for node in body]
+
+
+def defined_by(node: ast.stmt) -> set[str]:
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return {node.name}
+    names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _text_of(node: ast.stmt, lines: list[bytes]) -> str:
+    """As ast.get_source_segment, which would split the whole cell again for each statement."""
+    own = lines[node.lineno - 1 : node.end_lineno]
+    own[-1] = own[-1][: node.end_col_offset]
+    return b"".join(own)[node.col_offset :].decode()
