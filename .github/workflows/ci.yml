@@ -5,12 +5,14 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 60
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
         python: ["3.11", "3.13"]
-    container: python:${{ matrix.python }}-bookworm # Debian, for its Chromium
+    container:
+      image: python:${{ matrix.python }}-bookworm # Debian, for its Chromium
+      options: --privileged # bubblewrap makes namespaces and mounts /proc, which Docker's defaults forbid
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory '*'
