@@ -54,10 +54,8 @@ def assess(job: Job, release: Release, runner: Runner, scratch: Path) -> Run:
     unfinished = job.batch if failure else ""
     if not record.graded:
         record = replace(_taking(record, job), notes=job.notes, run=uuid4().hex)
-        record.found, record.revision = (
-            [f"Not graded. {failure}".strip()],
-            len(release.revisions) - 1,
-        )
+        record.found = [f"Not graded. {failure}".strip()]
+        record.revision = len(release.revisions) - 1
         return Run(record, nbformat.from_dict(release.newest.notebook), unfinished=unfinished)
     if failure:
         record.found = list(dict.fromkeys([*record.found, failure]))

@@ -24,9 +24,7 @@ class Standing:
     uncounted: list[str] = field(default_factory=list)  # columns with a value that was not taken
 
     owners: list[Person] = field(default_factory=list)  # this and the rest are found by `review`
-    held: list[str] = field(
-        default_factory=list
-    )  # why, apart from answers that are merely unmarked
+    held: list[str] = field(default_factory=list)  # why, other than for unmarked answers
     same_as: dict[str, list[str]] = field(default_factory=dict)  # names, by question
 
     @property
