@@ -31,6 +31,14 @@ def test_a_narrow_prior_and_new_test_points():
     assert "far from all the data" in D and "trust it" not in D and "far from" not in A + B + C
 
 
+@slow
+def test_one_test_point_is_enough():
+    points = {'"A": (-1, -4), "B": (-1, -1), "C": (-1, 3)': '"D": (4, 1)'}
+    v = run(5, points | {SETTINGS: "1e5, 1, 414"} | FEW_TRIALS)
+    assert [ax.get_title() for ax in v.drawn[0]] == ["D = (4, 1)"]
+    assert re.findall(r"(?m)^- \*\*([A-D]) is ", v.text) == ["D"]
+
+
 @pytest.mark.parametrize("name", ["age_salary", "height_weight"])
 def test_the_first_notebook_in_everyday_units(name):
     x, y = everyday(name)
