@@ -15,10 +15,10 @@ import chardet
 MOST_POINTS, MOST_BYTES = 100_000, 50_000_000
 MISSING = {"", "na", "n/a", "#n/a", "nan", "inf", "-inf", "+inf", "null", "?", "-"}
 LABEL_NAMES = {"label", "labels", "class", "target", "outcome", "y"}
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
 NO_HEADER = 0  # in place of the header's line, since lines are counted from 1
 
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx, .ods and .numbers; .xls
 _SEPARATORS = "\t;,| "  # a tie goes to the earlier
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 # A line that starts with # is a comment, unless that is a spreadsheet's #N/A, #DIV/0! or ####.
@@ -275,7 +275,7 @@ def _read_lines(path: Path) -> Lines:
     except OSError as error:
         remedy = f"Check the name of the file; a relative path starts from {Path.cwd()}."
         raise _fault(path, f"cannot read it ({error.strerror}). {remedy}") from None
-    if raw.startswith(_WORKBOOKS):
+    if raw.startswith(WORKBOOKS):
         raise _fault(path, "it is a spreadsheet workbook or an archive. Save the sheet as CSV.")
     if raw.startswith(b"\x93NUMPY"):
         raise _fault(path, "it is not text but a NumPy array. Save it with numpy.savetxt.")

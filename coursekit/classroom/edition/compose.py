@@ -21,7 +21,7 @@ from coursekit.classroom.edition import setup_cell
 from coursekit.classroom.edition.problem import CHAINS, RANGES, Problem
 from coursekit.classroom.edition.settings import Settings, unknown
 from coursekit.classroom.edition.setup_cell import SETUP
-from coursekit.report import literal, table
+from coursekit.report import counted, literal, table
 
 _FIELD = re.compile(r"\{\{(\w+)\}\}")
 
@@ -193,7 +193,7 @@ def fill(text: str, values: dict[str, str]) -> str:
 
 
 def _worth(points: float) -> str:
-    return "1 point" if points == 1 else f"{points:g} points"
+    return counted(f"{points:g}", "point")
 
 
 def _due(due: datetime | None) -> str:

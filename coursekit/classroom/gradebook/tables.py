@@ -8,9 +8,9 @@ from pathlib import Path
 import chardet
 
 from coursekit.classroom import UserError
+from coursekit.textfiles import WORKBOOKS
 
 MOST_BYTES = 20_000_000
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FORMULA = ("=", "+", "-", "@")
 
 
@@ -18,7 +18,7 @@ def text_of(path: Path) -> str:
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"{path} is over {MOST_BYTES // 10**6} MB, which no class needs.")
     raw = path.read_bytes()
-    if raw.startswith(_WORKBOOKS):
+    if raw.startswith(WORKBOOKS):
         raise UserError(f"{path} is a spreadsheet workbook. Save the sheet as CSV.")
     return raw.decode(chardet.detect(raw)["encoding"] or "utf-8", errors="replace").lstrip("\ufeff")
 
