@@ -1,6 +1,4 @@
-import os
 import shutil
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +9,7 @@ from hypothesis import settings
 
 from coursekit import exact_posterior, read_points
 from support import TRAINING_POINTS
+from support.extras import chromium_path
 
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -36,28 +35,15 @@ def exact(data):
 
 
 @pytest.fixture(scope="session")
-def needs():
-    """Skip a test whose extra is missing, unless this run has promised every extra."""
-
-    def check(present, what):
-        if not present:
-            stop = pytest.fail if os.environ.get("COURSEKIT_REQUIRE_EXTRAS") else pytest.skip
-            stop(f"needs {what}")
-
-    return check
-
-
-@pytest.fixture(scope="session")
 def chromium(needs):
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    needs(path and find_spec("playwright"), "Chromium on PATH, and playwright (the dev extra)")
-    return path
+    needs("browser")
+    return chromium_path()
 
 
 @pytest.fixture
 def ran(monkeypatch, needs):
     """Grading with no kernel. This lists the notebooks that would have run."""
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
     from support.classes import without_kernels
 
     return without_kernels(monkeypatch)

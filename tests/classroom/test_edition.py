@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 from datetime import datetime
-from importlib.util import find_spec
 from pathlib import Path
 
 import nbformat
@@ -57,7 +56,7 @@ rubric = 'Full marks for any mention of a narrower cloud.'
 
 @pytest.fixture(scope="module", autouse=True)
 def extra(needs):
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
 
 
 def write_people(path, scale=(1, 1)):

@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-from importlib.util import find_spec
 
 import nbformat
 import pytest
@@ -35,7 +34,7 @@ def unzipped(content):
 @pytest.fixture(scope="module")
 def graded(tmp_path_factory, needs):
     """Each submission's row of the CSV, with its feedback page."""
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
     root = tmp_path_factory.mktemp("class")
     inbox, worked = root / "inbox", folders.worked_notebooks(NOTEBOOKS)
     odd = answered(RIGHT | {"a_argument": "![sketch]() <script>"})

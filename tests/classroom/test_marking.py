@@ -12,7 +12,6 @@ import subprocess
 import sys
 from html import unescape
 from http.cookiejar import CookieJar
-from importlib.util import find_spec
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
@@ -115,7 +114,7 @@ def waiting(tab):
 
 
 def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs, tab):
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
     guide = (ROOT / "docs" / "instructors.md").read_text(encoding="utf-8")
     steps = re.findall(r"(?m)^ +(coursekit .*)", guide)[:5]
     steps = [s + " --unconfined" * bool(" grade " in s and confine.fault()) for s in steps]
@@ -339,8 +338,9 @@ def test_comments_are_reused_and_a_mailed_photograph_is_given_to_its_student(tmp
 
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGHUP"])
-def test_only_the_page_can_save_and_no_ending_leaves_a_stale_upload(tmp_path, ran, needs, ending):
-    needs(hasattr(signal, ending), "POSIX signals")
+def test_only_the_page_can_save_and_no_ending_leaves_a_stale_upload(tmp_path, ran, ending):
+    if not hasattr(signal, ending):
+        pytest.skip("need Unix's signals")
     roster = gradebook(tmp_path, "101")
     assert grade(tmp_path, {"ann_101_9001_a.ipynb": answered()}, "--roster", roster) == 0
     mark_all(out := tmp_path / "marks")

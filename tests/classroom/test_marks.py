@@ -3,7 +3,6 @@
 import json
 import re
 import warnings
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -24,7 +23,7 @@ def cases(table):
 @pytest.fixture(scope="module")
 def failures(tmp_path_factory, needs):
     """Run the edition with some cells replaced, and give each failed check's message."""
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
     settings = tmp_path_factory.mktemp("marks") / "edition.toml"
     settings.write_text(f"data = '{TRAINING_POINTS}'")
     made = build.load(None, settings.parent)

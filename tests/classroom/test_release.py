@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import nbformat
 import numpy as np
@@ -28,7 +27,7 @@ from support.editions import load, made_from, source, text_of, with_source
 @pytest.fixture(autouse=True)
 def quickly(needs, monkeypatch):
     """With no kernel, and none of the rubric's chains."""
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
     monkeypatch.setattr(release, "_run_solved", lambda made: made.solved)
     monkeypatch.setattr(Problem, "ranges", {})
 

@@ -1,7 +1,6 @@
 """The rerun is evidence and not the verdict."""
 
 from copy import deepcopy
-from importlib.util import find_spec
 
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
@@ -21,7 +20,7 @@ def raising(name):
 
 @pytest.fixture(scope="module", autouse=True)
 def extra(needs):
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
 
 
 @pytest.mark.parametrize(

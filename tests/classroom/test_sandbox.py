@@ -67,15 +67,13 @@ subprocess.Popen(sleeper, start_new_session=True)
 
 @pytest.fixture(autouse=True)
 def extra(needs):
-    needs(find_spec("psutil"), "the instructor extra")
+    needs("instructor")
 
 
 @pytest.fixture(params=[False, True], ids=["confined", "unconfined"])
 def unconfined(request, needs):
     if not request.param:
-        if sys.platform != "linux":
-            pytest.skip("only Linux has bubblewrap")
-        needs(not confine.fault(), f"a sandbox, but {confine.fault()}")
+        needs("sandbox")
     return request.param
 
 
@@ -179,10 +177,9 @@ def test_with_no_sandbox_grade_runs_and_writes_nothing(tmp_path, ran, monkeypatc
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has bubblewrap")
 def test_a_wheel_behind_a_linked_python_is_confined_too(tmp_path, needs):
     """The course's code then lies among the libraries, which a run must see."""
-    needs(not confine.fault(), f"a sandbox, but {confine.fault()}")
+    needs("sandbox")
     libraries = save(tmp_path / "site-packages", folders.code_files() | {"library.py": ""})
     (link := tmp_path / "bin" / "python").parent.mkdir()
     link.symlink_to(os.path.realpath(sys.executable))
@@ -238,7 +235,7 @@ def test_work_that_was_given_our_helpers_has_them_with_its_additions(scratch, na
 
 
 def test_the_limit_on_open_files_is_raised_from_macoss():
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="need Unix's limits on open files")
     from coursekit.classroom.autograde.watch import allow_enough_open_files
 
     before = resource.getrlimit(resource.RLIMIT_NOFILE)

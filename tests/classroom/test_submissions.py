@@ -4,7 +4,6 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
-from importlib.util import find_spec
 
 import nbformat
 import pytest
@@ -208,7 +207,7 @@ def test_attempts_come_oldest_first_and_are_known_by_content(tmp_path):
 
 @pytest.fixture
 def released(needs):
-    needs(find_spec("nbgrader"), "nbgrader (the instructor extra)")
+    needs("instructor")
     return load().student
 
 

@@ -128,7 +128,7 @@ def test_a_submission_that_was_flagged_stays_so(version_3, ran):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(sys.platform == "win32", reason="it forks")
+@pytest.mark.skipif(sys.platform == "win32", reason="need fork, which Windows lacks")
 @pytest.mark.parametrize("version, steps", [(2, 12), (3, 15)])
 def test_an_upgrade_that_is_killed_at_any_step_starts_over(tmp_path, version, steps):
     copies = [unpack(version, tmp_path / str(n)) / "marks" for n in range(steps)]

@@ -12,7 +12,6 @@ import subprocess
 import sys
 import threading
 import zipfile
-from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -59,7 +58,7 @@ def save_as_a_reader_would(project):
 @pytest.fixture(scope="module")
 def copy_project(needs, tmp_path_factory):
     """Copies the project as it is on the disk, so that what is tested need not be committed."""
-    needs(find_spec("myst_nb"), "the book extra")
+    needs("book")
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "-z"]
     names = subprocess.check_output(listing, cwd=ROOT, encoding="utf-8").split("\0")
 
