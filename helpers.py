@@ -35,7 +35,7 @@ def activation(x: ArrayLike, w: ArrayLike) -> Array:
 
 def p1(x: ArrayLike, w: ArrayLike) -> Array:
     """p1 = 1 / (1 + e^-a), the probability of class 1 at x. Its shapes are activation's."""
-    return expit(activation(x, w))
+    return fast.in_place(expit, activation(x, w))  # expit(a), written over a to save memory
 
 
 @fast.in_batches  # many rows of w go through a few at a time, to save memory

@@ -1,8 +1,10 @@
 """Each check hands back its argument, fit for use, or raises a ValueError that names the cause."""
 
 import contextlib
+import datetime
 import math
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +15,7 @@ from _helpers import Array, Energy
 RESCALE = "Standardise the features, and keep s at 10 or less."
 MOST_FEATURES = 100
 _TRANSPOSED = "x needs a row for each point: is it transposed?"
+_TIMES = (datetime.date, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 def numbers(values: ArrayLike, name: str) -> Array:
@@ -22,9 +25,46 @@ def numbers(values: ArrayLike, name: str) -> Array:
     if np.ma.is_masked(values):  # NumPy would use whatever lies under the mask
         raise ValueError(f"{name} has masked values: leave those rows out, or fill them in")
     try:
-        return np.asarray(values, dtype=float)
+        if not _has_times(np.asarray(values)):
+            return np.asarray(values, dtype=float)
+        cause = "it has dates or times: turn them into numbers, such as days since the first"
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must be all numbers, with none missing ({error})") from None
+        cause = str(error)
+    raise ValueError(f"{name} must be all numbers, with none missing ({cause})")
+
+
+def _has_times(values: np.ndarray) -> bool:
+    """NumPy would count them in whatever unit they are stored in, and a missing one as -9e18."""
+    if values.dtype == object:
+        return any(isinstance(value, _TIMES) for value in values.flat)
+    return values.dtype.kind in "mM"
+
+
+def column_names(values: Any) -> list[str]:
+    """The names along the last axis of a data frame, or of a series, if it has any."""
+    labels = list(values.axes[-1]) if hasattr(values, "axes") else getattr(values, "columns", [])
+    return list(labels) if all(isinstance(label, str) for label in labels) else []
+
+
+def by_name(x: Any, names: list[str]) -> Any:
+    """These columns of x in this order, if both they and x have names. Otherwise x itself."""
+    found = column_names(x)
+    if not names or not found or found == names:
+        return x
+    if odd := [name for name in names if found.count(name) != 1 or names.count(name) > 1]:
+        count = "more than one" if odd[0] in found else "no"
+        raise ValueError(f"there is {count} column {odd[0]!r}, which the training data had")
+    return x[names]
+
+
+def same_rows(x: Any, y: Any) -> None:
+    """Rows are paired by position, so two pandas objects must agree on which row is which."""
+    both = hasattr(x, "axes") and hasattr(y, "axes")
+    if both and len(x) == len(y) and not x.index.equals(y.index):
+        raise ValueError(
+            "x and y have different indexes, as when only one of them was sorted. Pass "
+            "y.loc[x.index] to pair the rows by index, or y.to_numpy() to pair them as they stand."
+        )
 
 
 def weights(w: ArrayLike, size: int = 3) -> Array:
@@ -74,6 +114,9 @@ def plane(x: ArrayLike, what: str) -> Array:
 
 def matching(x: ArrayLike, w: ArrayLike) -> tuple[Array, Array]:
     """Points, and weights of the right length for them."""
+    features, weighted = column_names(x), column_names(w)[:-1]
+    if features != weighted and sorted(features) == sorted(weighted):
+        raise ValueError(f"x has its columns in another order than the weights: pass x[{weighted}]")
     x, w = points(x), numbers(w, "w")
     size = x.shape[-1] + 1
     if w.ndim not in (1, 2) or w.shape[-1] != size:
@@ -86,6 +129,7 @@ def matching(x: ArrayLike, w: ArrayLike) -> tuple[Array, Array]:
 
 
 def data(x: ArrayLike, y: ArrayLike, s: float) -> tuple[Array, Array]:
+    same_rows(x, y)
     x, y = numbers(x, "x"), numbers(y, "the labels y must be 0 or 1, so y")
     positive(s, "s")
     if x.ndim != 2 or y.shape != x.shape[:1]:

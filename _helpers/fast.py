@@ -28,6 +28,11 @@ def in_batches(function: Callable[..., Any]) -> Callable[..., Any]:
     return batched
 
 
+def in_place(function: np.ufunc, values: Any) -> Any:
+    """function(values), with no second array. The values are lost."""
+    return function(values, out=values if np.ndim(values) else None)
+
+
 def exp(value: float) -> float:
     """e to this power, or infinity where that is too large for a float."""
     return math.exp(value) if value < 709 else math.inf

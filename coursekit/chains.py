@@ -1,12 +1,12 @@
 """How far a chain can be trusted. The diagnostics themselves come from arviz-stats."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from arviz_stats.base import array_stats
 from numpy.typing import ArrayLike, NDArray
 
-from coursekit._posterior.exact import ExactPosterior
 from helpers import Array
 
 LEAST_ESS = 100  # below this, the error bar is itself unreliable
@@ -68,7 +68,14 @@ def summarise(samples: ArrayLike) -> Summary:
     return Summary(*np.array(rows, dtype=float).T)
 
 
-def reliable(summary: Summary, exact: ExactPosterior) -> bool:
+class Answer(Protocol):
+    """What a chain is checked against, such as the grid's posterior."""
+
+    @property
+    def mean(self) -> Array: ...
+
+
+def reliable(summary: Summary, exact: Answer) -> bool:
     """Whether a chain of weights passes its own diagnostics, and has found the exact mean."""
     return not summary.too_short and bool((abs(summary.mean - exact.mean) < 5 * summary.mcse).all())
 

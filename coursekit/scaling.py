@@ -1,20 +1,29 @@
 """Measuring each feature by the training points' own spread, so that its units do not matter."""
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from _helpers import Array, check
-
-_FAR = 2.0  # sds of the data
+from coursekit._nearness import Neighbourhood
 
 
 def standardiser(x: Array) -> tuple[Array, Array]:
     """The centre and scale that give each feature mean 0 and sd 1. A constant one keeps scale 1."""
-    return x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0)
+    return x.mean(axis=0), np.where(is_constant(x), 1.0, x.std(axis=0))
+
+
+def is_constant(x: Array) -> NDArray[np.bool_]:
+    """For each column, whether its values differ by no more than a computer's rounding."""
+    spread = np.ptp(x, axis=0)
+    # What is left of a - b, or of a sum in single precision, is a few steps of one power of two.
+    steps = np.ldexp(x - x.min(axis=0), 6 - np.frexp(spread)[1])
+    leftovers = (spread < 1e-6) & (steps % 1 == 0).all(axis=0)
+    return leftovers | (spread <= 1e-13 * abs(x).max(axis=0))
 
 
 @dataclass(frozen=True)
@@ -24,9 +33,10 @@ class Units:
     centre: Array
     scale: Array
     standardised: bool
+    names: list[str] = field(default_factory=list)  # of the columns, if they came in a data frame
 
     def convert(self, x: ArrayLike) -> Array:
-        """One point or many, from the file's units to the model's."""
+        """One point or many, from the file's units to the model's. A data frame goes by name."""
         return (self._points(x) - self.centre) / self.scale
 
     def in_file(self, x: ArrayLike) -> Array:
@@ -58,7 +68,7 @@ class Units:
         return points
 
     def _points(self, x: ArrayLike) -> Array:
-        x, d = check.points(x), len(self.centre)
+        x, d = check.points(check.by_name(x, self.names)), len(self.centre)
         if x.shape[-1] != d:
             raise ValueError(f"x must have shape ({d},) or (n, {d}), not {x.shape}")
         return x
@@ -110,10 +120,11 @@ class NamedPoints(MutableMapping[str, Any]):
 
 def choose_units(x: ArrayLike, *, standardise: bool) -> tuple[Array, Units]:
     """A file's points as the model is to see them, and the units that take test points along."""
-    x = check.points(x)
+    names, x = check.column_names(x), check.points(x)
     if x.ndim != 2 or not x.size:
         raise ValueError(f"x must have shape (n, d), with a row for each point, not {x.shape}")
-    units = Units(*standardiser(x), standardised=True) if standardise else unchanged(x.shape[1])
+    centre, scale = standardiser(x) if standardise else (np.zeros(x.shape[1]), np.ones(x.shape[1]))
+    units = Units(centre, scale, standardise, names)
     return units.convert(x), units
 
 
@@ -127,16 +138,11 @@ def units_of(points: Mapping[str, ArrayLike]) -> Units:
     return points.units if isinstance(points, NamedPoints) else unchanged()
 
 
-def far_from(x: Array, points: Mapping[str, ArrayLike]) -> list[str]:
-    """The points that are over two sds from every training point.
+def far_from(x: ArrayLike, points: Mapping[str, ArrayLike]) -> list[str]:
+    """The points that are far from every training point, beside how far those are from each other.
 
-    The sd is the data's own in that direction (Mahalanobis's distance), so a point can be far by
-    lying off the line along which two correlated features go together.
+    Of new points that are like the training points, about one in a hundred is far, or fewer.
     """
-    centre, scale = standardiser(x)
-    z = (x - centre) / scale
-    metric = np.linalg.inv(
-        z.T @ z / len(z) + 1e-6 * np.eye(len(scale))
-    )  # collinear data has no width
-    gaps = {name: (x - np.asarray(point)) / scale for name, point in points.items()}
-    return [name for name, gap in gaps.items() if np.vecdot(gap @ metric, gap).min() > _FAR**2]
+    z, units = choose_units(x, standardise=True)
+    cases = np.reshape([units.convert(point) for point in points.values()], (-1, z.shape[1]))
+    return list(compress(points, Neighbourhood(z).excludes(cases)))
