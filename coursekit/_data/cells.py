@@ -6,8 +6,10 @@ import unicodedata
 from collections.abc import Iterable
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "inf", "-inf", "+inf", "null", "?", "-"}
+TRUTHS = {"no": False, "yes": True, "false": False, "true": True}
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_ERROR = re.compile(r"#(NV|[A-Z/0]+[!?]|##+)")
 _EITHER_WAY = re.compile(r"[-+\N{MINUS SIGN}]?[1-9]\d{0,2}[.,]\d{3}")
 # A number with thousands separators, by its decimal mark: 1,234.5 and 1.234,5.
 _GROUPED = {
@@ -37,6 +39,11 @@ def measurement(cell: str, decimal: str | None = None) -> float | None:
 
 def is_number(cell: str) -> bool:
     return measurement(cell) is not None
+
+
+def is_gap(cell: str) -> bool:
+    """Whether a cell is blank, says that it has no value, or shows a spreadsheet's error."""
+    return "".join(cell.split()).casefold() in MISSING or bool(_ERROR.fullmatch(cell))
 
 
 def n_numbers(cells: Iterable[str]) -> int:

@@ -26,36 +26,31 @@ def read_points(
     positive: str | float | None = None,
     decimal: str | None = None,
     leave_out_gaps: bool = False,
+    sheet: str | None = None,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Read a table, saved as text or .xlsx. Returns x, of shape (n, d), and y, of n zeros and ones.
 
     Three columns mean x1, x2, label. Otherwise `features` (1 to 100 columns) and `label` choose, by
     name or by position counted from 0. `positive` names class 1 unless the labels are 0/1, -1/+1
     or true/false. `decimal`, "." or ",", settles a number like 40.000 where the file does not.
-    `leave_out_gaps` drops the rows that lack a measurement or a label.
+    `leave_out_gaps` drops the rows that lack a measurement or a label. `sheet` names one of a
+    workbook's sheets. A feature of yes and no, or of true and false, is read as 1 and 0.
 
     A fault, or a file that could mean two things, raises a ValueError with the line and the remedy.
     """
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    table = read_sheet(Path(path).expanduser()).table()
+    table = read_sheet(Path(path).expanduser(), sheet).table()
     chosen, at = _choose(table, features, label)
     if label is None:
         _doubt_label(table, at)
     values.check_comments(table, chosen)
+    table = values.as_numbers(table, chosen)
 
     gaps = values.find_gaps(table, chosen, at, values.classes_of(table, at))
     if gaps and not leave_out_gaps:
         raise values.gaps_fault(table, gaps, at, "pass leave_out_gaps=True")
     table = table.without(gaps)
     y = _labels(table, at, positive)
-
-    if decimal is None and (unsettled := values.unsettled_number(table, chosen)):
-        line, column = unsettled
-        cell = table.rows[line][column]
-        ways = [f"decimal={mark!r} for {use}" for mark, use in values.both_readings(cell).items()]
-        cause = values.two_ways(table, line, column)
-        raise table.fault(f"{cause} Pass {', or '.join(ways)}.", line)
+    values.check_decimal(table, chosen, decimal)
     return values.measurements(table, chosen, decimal), y
 
 
@@ -147,7 +142,8 @@ def _doubt_label(table: Table, column: int) -> None:
 
 def _labels(table: Table, column: int, positive: str | float | None) -> NDArray[np.int64]:
     """A column of two classes as zeros and ones."""
-    shown = some((repr(shorten(value)) for value in values.classes_of(table, column).values()), 6)
+    names = values.classes_of(table, column).values()
+    shown = some((repr(shorten(name)) for name in names), 6)
     by_line = {line: fold(row[column]) for line, row in table.rows.items()}
     classes = Counter(by_line.values())
     name = table.describe(column)
@@ -166,7 +162,6 @@ def _labels(table: Table, column: int, positive: str | float | None) -> NDArray[
         wanted = known
     if wanted not in classes and not known:
         cause = "" if positive is None else f", and none is {positive!r}"
-        raise table.fault(
-            f"the labels are {shown}{cause}. Say which is class 1, as in positive={max(classes)!r}."
-        )
+        ways = " or ".join(f"positive={label!r}" for label in names)
+        raise table.fault(f"the labels are {shown}{cause}. Say which is class 1: {ways}.")
     return np.array([value == wanted for value in by_line.values()], dtype=np.int64)

@@ -10,7 +10,13 @@ import zlib
 from collections.abc import Iterable
 
 import chardet
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 MOST_UNPACKED_BYTES, MOST_CELLS = 200_000_000, 5_000_000
 
@@ -45,6 +51,17 @@ def is_workbook(raw: bytes) -> bool:
 
 def workbook_rows(raw: bytes) -> list[list[str]]:
     """The one sheet of an .xlsx file that shows anything, from cell A1, in rows of equal length."""
+    sheets = workbook_sheets(raw)
+    if len(sheets) > 1:
+        raise ValueError(
+            f"it has {len(sheets)} sheets with something on them: {', '.join(map(repr, sheets))}. "
+            "Save the one that you mean as CSV, or as a workbook of its own."
+        )
+    return rows_of(*sheets.values()) if sheets else []
+
+
+def workbook_sheets(raw: bytes) -> dict[str, CalamineSheet]:
+    """The sheets of an .xlsx file that show anything, by name."""
     try:
         _check_size(raw)
         book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
@@ -55,15 +72,11 @@ def workbook_rows(raw: bytes) -> list[list[str]]:
         ]
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
         raise ValueError(_NOT_XLSX) from None
-    filled = [sheet for sheet in sheets if sheet.height]
-    if len(filled) > 1:
-        names = ", ".join(repr(sheet.name) for sheet in filled)
-        raise ValueError(
-            f"it has {len(filled)} sheets with something on them: {names}. "
-            "Save the one that you mean as CSV, or as a workbook of its own."
-        )
-    rows = filled[0].to_python(skip_empty_area=False) if filled else []
-    return [[_as_text(value) for value in row] for row in rows]
+    return {sheet.name: sheet for sheet in sheets if sheet.height}
+
+
+def rows_of(sheet: CalamineSheet) -> list[list[str]]:
+    return [[_as_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
 
 
 def _as_text(value: object) -> str:

@@ -10,11 +10,15 @@ from coursekit._data.cells import MISSING, fold, is_number, n_numbers
 from coursekit._data.table import LABEL_NAMES, NO_HEADER, Rows
 
 _SAMPLE = 200  # rows
+_MOST_HEADINGS = 3  # full lines of words above a table of numbers: a title, names and units
 
 
 def find_start(rows: Rows, width: int, separator: str) -> tuple[int, int]:
     """The first line of data, and that of the header above it or NO_HEADER."""
     full = {n: row for n, row in rows.items() if len(row) == width and any(map(is_number, row))}
+    wide = {n: row for n, row in rows.items() if len(row) == width}
+    if 2 * len(full) < sum(map(_is_filled, wide.values())) - _MOST_HEADINGS or not full:
+        return _start_of_words(wide)
     top, *below = full
     named = top if _heads_labels(full[top], [full[n] for n in below]) else None
     full.pop(named or NO_HEADER, None)
@@ -32,6 +36,18 @@ def find_start(rows: Rows, width: int, separator: str) -> tuple[int, int]:
         elif body.is_headed_by(cells, under_a_header=bool(header)):
             first, header = sure, n  # what stands above a header is a title
     return first, header
+
+
+def _is_filled(cells: list[str]) -> bool:
+    return 2 * cells.count("") < len(cells)
+
+
+def _start_of_words(rows: Rows) -> tuple[int, int]:
+    """The same where numbers are too few to go by. A header's words seldom come again below it."""
+    top = next((n for n, cells in rows.items() if _is_filled(cells)), min(rows))
+    below = [n for n in rows if n > top]
+    again = [any(rows[n][i] == name for n in below) for i, name in enumerate(rows[top])]
+    return (top + 1, top) if below and 2 * sum(again) < len(again) else (top, NO_HEADER)
 
 
 def _heads_labels(top: list[str], below: list[list[str]]) -> bool:
@@ -80,6 +96,9 @@ class _Body:
         regular = [cells[i] for i in self.regular]
         if under_a_header and n_numbers(regular):
             return True
+        lacks_all = all(fold(cells[i]) in MISSING for i in self.numeric)
+        if under_a_header and lacks_all:  # words, and a gap for each number
+            return True
         if all(regular) and n_numbers(regular[:1] if separator == " " else regular):
             return True
         measured = [cells[i] for i in self.numeric if cells[i]]
@@ -98,4 +117,4 @@ class _Body:
             return False
         names = [cells[i] for i in self.regular if cells[i]]
         enough = len(self.regular) - 1 if under_a_header else len(self.regular) / 2
-        return len(names) >= max(2, enough) and not n_numbers(names)
+        return len(names) >= max(min(2, self.width), enough) and not n_numbers(names)

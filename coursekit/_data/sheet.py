@@ -1,15 +1,14 @@
 """A file as cells, and the table that they make under one header or another."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from coursekit._data import files, splitting
+from coursekit._data import splitting
 from coursekit._data.cells import fold, n_numbers
 from coursekit._data.header import find_start
+from coursekit._data.source import Source
 from coursekit._data.table import (
-    MOST_BYTES,
     MOST_POINTS,
     NO_HEADER,
     WORKBOOK,
@@ -125,16 +124,20 @@ class Sheet:
         return fault(self.path, message, self.numbering.where(line))
 
 
-def read_sheet(path: Path) -> Sheet:
-    """A text file or a workbook, cut into cells."""
-    lines, is_workbook = _read_lines(path)
+def read_sheet(path: Path, name: str | None = None) -> Sheet:
+    """A text file, or a workbook's sheet of this name, cut into cells."""
+    return cut(Source(path), name)
+
+
+def cut(source: Source, name: str | None) -> Sheet:
+    path, lines = source.path, source.lines(name)
     if len(lines) > MOST_POINTS * 3:  # with room for line breaks; the exact count comes later
         raise too_large(path)
-    comments = splitting.comments_among(lines)
+    comments = set() if source.is_workbook else splitting.comments_among(lines)
     plain = [line for n, line in lines.items() if n not in comments]
     if not plain:
         raise fault(path, f"it is empty of data. {_ONE_A_LINE}")
-    if is_workbook:
+    if source.is_workbook:
         separator, numbering = WORKBOOK, Numbering(word="row")
     else:
         separator = splitting.find_separator(path, plain)
@@ -142,30 +145,6 @@ def read_sheet(path: Path) -> Sheet:
     records = {n: line for n, line in lines.items() if n not in comments}
     rows, width = splitting.split_rows(records, separator)
     if not width:
-        raise fault(path, f"it holds no rows of numbers. {_ONE_A_LINE}")
+        raise fault(path, f"it holds no rows of numbers, and no table of words. {_ONE_A_LINE}")
     remarks = {n: line for n, line in lines.items() if n in comments}
     return Sheet(path, separator, width, rows, remarks, numbering)
-
-
-def _read_lines(path: Path) -> tuple[Lines, bool]:
-    """The lines that are not empty, and whether they are a workbook's rows, joined by tabs."""
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise too_large(path)
-        raw = path.read_bytes()
-    except OSError as error:
-        remedy = f"Check the name of the file; a relative path starts from {Path.cwd()}."
-        raise fault(path, f"cannot read it ({error.strerror}). {remedy}") from None
-    if raw.startswith(b"\x93NUMPY"):
-        raise fault(path, "it is not text but a NumPy array. Save it with numpy.savetxt.")
-    is_workbook = files.is_workbook(raw)
-    try:
-        if is_workbook:
-            rows = files.workbook_rows(raw)
-            lines = ["\t".join(" ".join(cell.split()) for cell in row) for row in rows]
-        else:
-            lines = re.split(r"\r\n?|\n", files.decode(raw))
-    except ValueError as error:
-        raise fault(path, str(error)) from None
-    blank = splitting.SEPARATORS + "\xa0"
-    return {n: line for n, line in enumerate(lines, start=1) if line.strip(blank)}, is_workbook

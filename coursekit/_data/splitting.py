@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from coursekit._data.cells import is_number, n_numbers
@@ -39,6 +39,8 @@ def find_separator(path: Path, lines: list[str]) -> str:
     if 2 * len(bracketed) > len(sample):
         remedy = "Save a plain table, as numpy.savetxt does, or delete the brackets."
         raise fault(path, f"its rows are in brackets, like a printed list. {remedy}")
+    if separator := _between_words(sample):
+        return separator
     votes = _votes(lines, least=2)
     if votes.total() < 2:  # one feature, and labels that are words
         votes = _votes(lines, least=1)
@@ -46,6 +48,28 @@ def find_separator(path: Path, lines: list[str]) -> str:
         return ","
     separator, _ = max(votes, key=lambda vote: (votes[vote], -SEPARATORS.index(vote[0])))
     return " " if separator == "\t" and _only_lined_up(sample) else separator
+
+
+def _between_words(lines: list[str]) -> str | None:
+    """The separator of a table whose rows mostly hold no number, if this is one."""
+    if 2 * sum(map(_shows_its_separator, lines)) >= len(lines):
+        return None
+    widths = {mark: width_of_words([_split(line, mark) for line in lines]) for mark in "\t;,|"}
+    best = max(widths, key=widths.__getitem__)
+    return best if widths[best] > 1 else None
+
+
+def _shows_its_separator(line: str) -> bool:
+    """Whether a line sets a number apart. Between spaces, one alone may be part of a name."""
+    separator = _separator_of(line)
+    numbers = [cell for cell in _readings(line, separator)[0] if is_number(cell)]
+    return len(numbers) > 1 or any(separator != " " or "," in cell for cell in numbers)
+
+
+def width_of_words(rows: Collection[list[str]]) -> int:
+    """The length of the rows that hold no number, if most rows are such and of one length, or 0."""
+    widths = Counter(len(cells) for cells in rows if not any(map(is_number, cells)))
+    return next((width for width, n in widths.items() if n > 1 and 2 * n > len(rows)), 0)
 
 
 def _votes(lines: list[str], least: int) -> Counter[tuple[str, int]]:
@@ -128,6 +152,7 @@ def split_rows(records: Lines, separator: str) -> tuple[Rows, int]:
     rows = {n: _readings(line, separator)[0] for n, line in records.items()}
     widths = Counter(len(cells) for cells in rows.values() if any(map(is_number, cells)))
     width = max(widths, key=lambda width: (widths[width], width == 3), default=0)
+    width = width or width_of_words(rows.values())
     for n, cells in rows.items():
         if len(cells) != width:
             rows[n] = _fitted(_readings(records[n], separator), width)

@@ -70,8 +70,14 @@ class Table:
     def row_fault(self, message: str, line: int) -> ValueError:
         """A fault in a row which, if it is the first, may never have been meant as one."""
         if line == next(iter(self.rows)) and not any(self.names):
-            message += " It may be a header or a title: if so, start it with '# '."
+            message += f" It may be a header or a title: if so, {self.way_to_mark_a_header}."
         return self.fault(message, line)
+
+    @property
+    def way_to_mark_a_header(self) -> str:
+        if self.separator == WORKBOOK:  # whose cells are never comments
+            return "put a letter in each name that is a number, or delete the row"
+        return "start it with '# '"
 
 
 def fault(path: Path, message: str, where: str = "") -> ValueError:

@@ -4,15 +4,18 @@
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from coursekit._data.cells import (
     MISSING,
+    TRUTHS,
     decimal_marks,
     fold,
+    is_gap,
     is_number,
     measurement,
     number,
@@ -48,6 +51,30 @@ def classes_of(table: Table, column: int) -> dict[str, str]:
 def usual_positive(classes: set[str]) -> str | None:
     """Which label is class 1, if these folded labels are of a pair such as 0/1 or true/false."""
     return next((one for both, one in USUAL_CLASSES if classes <= both), None)
+
+
+def are_truths(cells: Iterable[str]) -> bool:
+    """Whether cells hold yes and no, or true and false, and nothing else but gaps."""
+    found = {fold(cell) for cell in set(cells) if not is_gap(cell)}
+    return bool(found) and found <= TRUTHS.keys()
+
+
+def as_numbers(table: Table, features: Sequence[int]) -> Table:
+    """The table with 0 and 1 for each feature's no and yes. A feature of other words is refused."""
+    for i in features:
+        cells = table.column(i)
+        words = [cell for cell in dict.fromkeys(cells) if not is_gap(cell)]
+        if are_truths(words):
+            digits = {word: str(int(TRUTHS[fold(word)])) for word in words}
+            rows = table.rows.items()
+            changed = {n: [*row[:i], digits.get(row[i], row[i]), *row[i + 1 :]] for n, row in rows}
+            table = replace(table, rows=changed)
+        elif words and not any(re.match(r"\W*\d", word) for word in words):
+            raise table.fault(
+                f"column {table.describe(i)} holds categories, such as {shorten(words[0])!r}, and "
+                "not measurements. Notebook 12 takes such columns, with coursekit.read_table."
+            )
+    return table
 
 
 def find_gaps(
@@ -116,7 +143,7 @@ def unsettled_number(table: Table, features: Sequence[int]) -> tuple[int, int] |
     """The line and column of a number like 40.000, if the file does not settle what its mark is."""
     in_file: set[str] | None = None
     for i in features:
-        cells = table.column(i)
+        cells = [cell for cell in table.column(i) if not is_gap(cell)]
         doubtful = [cell for cell in cells if reads_two_ways(cell)]
         marks = {cell[-4] for cell in doubtful}
         if not doubtful or marks == (in_column := decimal_marks(cells)) and len(marks) == 1:
@@ -128,8 +155,19 @@ def unsettled_number(table: Table, features: Sequence[int]) -> tuple[int, int] |
         padded = any(cell.endswith("0") for cell in doubtful)
         uneven = padded and (len(doubtful) < len(cells) or table.separator == WORKBOOK)
         if in_column or uneven or len(marks) > 1 or marks != likely:
-            return list(table.rows)[cells.index(doubtful[0])], i
+            return list(table.rows)[table.column(i).index(doubtful[0])], i
     return None
+
+
+def check_decimal(table: Table, features: Sequence[int], decimal: str | None) -> None:
+    """Refuse a number like 40.000, unless the file or the caller's `decimal` settles it."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+    if decimal is None and (unsettled := unsettled_number(table, features)):
+        line, column = unsettled
+        uses = both_readings(table.rows[line][column])
+        ways = ", or ".join(f"decimal={mark!r} for {use}" for mark, use in uses.items())
+        raise table.fault(f"{two_ways(table, line, column)} Pass {ways}.", line)
 
 
 def two_ways(table: Table, line: int, column: int) -> str:
@@ -146,7 +184,7 @@ def both_readings(cell: str) -> dict[str, str]:
 
 
 def measurements(table: Table, features: Sequence[int], decimal: str | None) -> NDArray[np.float64]:
-    """Columns with no gaps, as an (n, d) array. A column that shows its own mark keeps it."""
+    """Columns as an (n, d) array, with NaN for a gap. A column that shows its own mark keeps it."""
     columns = []
     for i in features:
         cells = table.column(i)

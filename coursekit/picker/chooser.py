@@ -5,7 +5,8 @@ import threading
 from pathlib import Path
 from typing import ClassVar
 
-from coursekit._data.sheet import Sheet, read_sheet
+from coursekit._data.sheet import Sheet, cut
+from coursekit._data.source import Source
 from coursekit._display.live import Live
 from coursekit.picker import memory, page, stale
 from coursekit.picker.dataset import Dataset, NoData
@@ -14,8 +15,10 @@ from coursekit.picker.questions import Questions
 from coursekit.picker.uploads import Uploader
 
 # The choices that a new value in a list makes void.
+_OF_A_TABLE = ["header", *COLUMNS, "class 1", "class 0", "gaps", "the mark", "points"]
 _VOID = {
-    "file": ["header", *COLUMNS, "class 1", "class 0", "gaps", "the mark", "points", "failure"],
+    "file": ["sheet", *_OF_A_TABLE, "failure"],
+    "sheet": _OF_A_TABLE,
     "header": ["gaps"],
     "feature 1": ["gaps", "points"],
     "feature 2": ["gaps", "points"],
@@ -43,7 +46,8 @@ class Picker(Live):
         self._lock = threading.RLock()  # a kernel may handle clicks while it runs a cell
         self._filling = False  # while it is, a change in a list is not a person's
         self._unsaved = ""  # why the choice could not be stored
-        self._sheet: tuple[object, Sheet] | None = None  # the last file read, after its version
+        self._source: tuple[object, Source] | None = None  # the last file read, after its version
+        self._sheets: dict[str | None, Sheet] = {}  # its cells, by the name of the sheet
         self._seen: object = None  # the choice and the version that gave the outcome
         self._outcome: Dataset | str = ""  # the data, or why there is none
 
@@ -125,9 +129,12 @@ class Picker(Live):
         try:
             if file is None:
                 raise NoData(self._why_no_file())
-            if self._sheet is None or self._sheet[0] != version:
-                self._sheet = version, read_sheet(self._folder / file)
-            self._outcome = self._questions.dataset(self._sheet[1])
+            if self._source is None or self._source[0] != version:
+                self._source, self._sheets = (version, Source(self._folder / file)), {}
+            name = self._questions.sheet(self._source[1])
+            if name not in self._sheets:
+                self._sheets[name] = cut(self._source[1], name)
+            self._outcome = self._questions.dataset(self._sheets[name], name)
             identity = self._outcome.identity
         except ValueError as error:
             self._outcome = str(error)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from coursekit._data.cells import MISSING, fold, measurement, shorten
 from coursekit._data.table import LABEL_NAMES, Table
-from coursekit._data.values import classes_of
+from coursekit._data.values import are_truths, classes_of
 
 _MOST_CLASSES = 50
 
@@ -51,9 +51,11 @@ def guess_label(table: Table, titles: list[str]) -> str | None:
 
 
 def guess_features(table: Table, titles: list[str], label: str | None) -> list[str | None]:
-    """The two columns of measurements, if there are just two."""
-    numeric = (title for i, title in enumerate(titles) if title != label and _is_numeric(table, i))
-    found = list(islice(numeric, 3))
+    """The two columns of measurements, if there are just two. Yes/no counts if there are fewer."""
+    others = {title: i for i, title in enumerate(titles) if title != label}
+    found = list(islice((title for title, i in others.items() if _is_numeric(table, i)), 3))
+    if len(found) < 2:
+        found = [title for title, i in others.items() if title in found or _is_yes_no(table, i)]
     return [*found] if len(found) == 2 else [None, None]
 
 
@@ -62,6 +64,10 @@ def _is_numeric(table: Table, column: int) -> bool:
     values = [measurement(cell) for cell in table.column(column)[:200]]
     counting = values in ([*range(len(values))], [*range(1, len(values) + 1)])
     return not counting and 2 * values.count(None) < len(values)
+
+
+def _is_yes_no(table: Table, column: int) -> bool:
+    return are_truths(table.column(column)[:200])
 
 
 class Labels:

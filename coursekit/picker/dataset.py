@@ -41,6 +41,7 @@ class Dataset:
     n_rows: int  # in the file, which may hold further classes
     n_gaps: int = 0  # the rows that were left out for want of a measurement or a label
     others: dict[str, int] = field(default_factory=dict)  # the labels merged into class 0, counted
+    sheet: str | None = None  # of a workbook that has several
     folder: Path = Path()  # the picker's
     _current: bool = field(default=True, init=False)
     _results: list[DisplayHandle] = field(default_factory=list, init=False)
@@ -49,6 +50,8 @@ class Dataset:
         """The file, the number of points, the columns and the classes, with each name quoted."""
         names = [self.file, *self.features, self.label, *self.classes]
         file, first, second, label, zero, one = map(quote, names)
+        if self.sheet is not None:
+            file += f", sheet {quote(self.sheet)}"
         if len(self.y) < self.n_rows:
             size = f"{len(self.y):,} of {self.n_rows:,} points"
         else:

@@ -9,7 +9,7 @@ from coursekit._display import access
 
 FEATURES = ["feature 1", "feature 2"]
 COLUMNS = [*FEATURES, "label"]
-_LISTS = ["file", "header", *COLUMNS, "class 1", "class 0", "gaps", "the mark"]
+_LISTS = ["file", "sheet", "header", *COLUMNS, "class 1", "class 0", "gaps", "the mark"]
 
 
 class Form:
@@ -25,11 +25,11 @@ class Form:
         self.style = ipywidgets.HTML(layout={"display": "none"})
         self.shown: list[ipywidgets.Widget] = []
 
-        file, heading, first, second, label, one, zero, gaps, mark = self.lists.values()
+        file, sheet, heading, first, second, label, one, zero, gaps, mark = self.lists.values()
         mark.layout.width = "auto"  # its answers are long
         rows = [
             [file, upload_button],
-            [heading],
+            [sheet, heading],
             [self.preview],
             [first, second],
             [label, one, zero],

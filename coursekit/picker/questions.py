@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from coursekit._data import values
 from coursekit._data.sheet import Sheet
-from coursekit._data.table import Table
+from coursekit._data.source import Source
+from coursekit._data.table import Table, fault
 from coursekit.picker import columns, header, page
 from coursekit.picker.dataset import Dataset, typical_points
 from coursekit.picker.form import COLUMNS, FEATURES, Form
@@ -29,7 +30,16 @@ class Questions:
         self._header_is_guessed = True
         self.places: dict[str, int] = {}  # of the columns on offer, by title
 
-    def dataset(self, sheet: Sheet) -> Dataset:
+    def sheet(self, source: Source) -> str | None:
+        """The chosen sheet, where there is a choice or the one that was chosen has gone."""
+        if not source.sheets or (len(source.sheets) == 1 and "sheet" not in self._choice):
+            return None
+        name = self._offer("sheet", {name: name for name in source.sheets})
+        if name is None:
+            raise fault(source.path, "choose the sheet that holds the data.")
+        return name
+
+    def dataset(self, sheet: Sheet, sheet_name: str | None) -> Dataset:
         table = self._table(sheet)
         titles = list(self.places)
         if len(titles) < 3:
@@ -44,6 +54,7 @@ class Questions:
         n_rows = len(table.rows)
         unused = labels.names.keys() - {*zeros, one}
         table = table.without({line for line, value in labels.by_line.items() if value in unused})
+        table = values.as_numbers(table, features)
         if gaps := values.find_gaps(table, features, label, labels.names):
             self._ask_about_gaps(table, gaps, label)
             table = table.without(gaps)
@@ -56,6 +67,7 @@ class Questions:
             y,
             points=self._points(x, y),
             file=table.path.as_posix(),
+            sheet=sheet_name,
             features=(titles[first], titles[second]),
             label=titles[label],
             classes=(labels.name(zeros[0]) if len(zeros) == 1 else _OTHERS, labels.name(one)),

@@ -201,7 +201,7 @@ def test_every_row_with_a_gap_is_named_at_once_and_can_be_left_out(read):
         read(content)
     assert read(content, leave_out_gaps=True) == (X, Y)
     with pytest.raises(ValueError, match="No row is whole"):
-        read(WIDE, features=("id", "mass"), positive="cat", leave_out_gaps=True)
+        read(HEADER + "1,,0\n,2,1\n", leave_out_gaps=True)
 
 
 def test_numbers_in_another_form_are_never_left_out_as_gaps(read):
@@ -231,6 +231,37 @@ def test_a_workbook_reads_as_its_text_would(read):
     rows[2][2] = "#N/A"
     with pytest.raises(ValueError, match="row 6: column 'x1' has no value"):
         read(workbook(top + rows), **NAMED)
+
+
+def test_a_workbooks_cell_is_never_a_comment(read):
+    rows = [[name, *x, y] for name, x, y in zip(["50", "# 51", "#52"], X, Y, strict=True)]
+    assert read(workbook([["id", "x1", "x2", "label"], *rows]), **NAMED) == (X, Y)
+    rooms = [["# of rooms", "x2", "label"], *(row[1:] for row in rows)]
+    assert read(workbook(rooms), features=("# of rooms", "x2")) == (X, Y)
+    with pytest.raises(ValueError, match="row 1: .* put a letter in each name"):
+        read(workbook([[450, 650, "kind"], *rooms[1:]]))
+
+
+def test_one_of_several_sheets_is_chosen_by_name(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([["Measured in May"]])))
+    points = book.create_sheet("My points")
+    for x, y in zip(X, Y, strict=True):
+        points.append([*x, y])
+    book.save(raw := io.BytesIO())
+    assert read(raw.getvalue(), sheet="my points") == (X, Y)
+    for sheet in (None, "Points"):
+        with pytest.raises(ValueError, match="Pass one of sheet='Sheet', sheet='My points'"):
+            read(raw.getvalue(), sheet=sheet)
+
+
+@pytest.mark.parametrize("no, yes", [("no", "Yes"), ("False", "TRUE")])
+def test_a_feature_of_yes_and_no_is_one_and_zero(read, no, yes):
+    content = f"age,smokes,label\n31,{no},0\n52,{yes},1\n47,,1\n40,{yes.lower()},0\n"
+    assert read(content, leave_out_gaps=True) == ([[31, 0], [52, 1], [40, 1]], [0, 1, 0])
+    with pytest.raises(ValueError, match="line 4: column 'smokes' has no value"):
+        read(content)
+    only_words = f"a;b;label\n{no};{no};ill\n{yes};{no};well\n{no};{yes};ill\n"
+    assert read(only_words, positive="ill") == ([[0, 0], [1, 0], [0, 1]], [1, 0, 1])
 
 
 def test_only_a_workbooks_text_can_hold_thousands(read):
@@ -339,7 +370,11 @@ def test_one_class_and_one_point(read):
         ),
         ("1,2,a\n3,4,A\n", {"positive": "A"}, "'a', 'A' count as one"),
         ("1,2,Français\n".encode("mac_roman"), {}, "not text in an encoding.*UTF-8"),
-        ("1,2,1\n3,4,2\n", {}, "labels are '1', '2'.*positive='2'"),
+        ("1,2,1\n3,4,2\n", {}, "labels are '1', '2'.*positive='1' or positive='2'"),
+        ("1,2,Diabetic\n3,4,healthy\n", {}, "positive='Diabetic' or positive='healthy'"),
+        (WIDE, {"features": ("id", "mass")}, "'id' holds categories.*Notebook 12.*read_table"),
+        (HEADER + "1,yes,0\n2,maybe,1\n3,no,1\n", {}, "'x2' holds categories"),
+        (CLEAN, {"sheet": "data"}, "it is text, and has no sheet"),
         ("1,2,no\n3,4,yes\n", {"positive": "maybe"}, "none is 'maybe'"),
         ("y,a,b\n0,1,2\n1,3,4\n1,5,6\n", {}, r"column 'y' looks like the label"),
         ("Label,age,smoker\n0,31,1\n1,52,1\n1,47,0\n", {}, r"'Label' looks like the label"),

@@ -377,3 +377,24 @@ def test_a_file_too_large_to_upload_is_found_where_the_advice_puts_it(picker):
     Path(folder, "big.csv").write_text(PLAIN)
     pick(picker.of("data"), {"file": "big.csv"})
     assert_marks(picker, ("column A", "column B"))
+
+
+def test_a_sheet_is_chosen_and_a_feature_of_yes_and_no_is_read(picker):
+    book = openpyxl.Workbook()
+    book.active.append(["Measured in May"])
+    rows = book.create_sheet("<b>marks")
+    for row in [["hours", "revised", "label"], [11, "no", 0], [19, "Yes", 1], [14, "yes", 0]]:
+        rows.append(row)
+    book.save(raw := io.BytesIO())
+    upload(picker, "marks.xlsx", raw.getvalue())
+    with pytest.raises(NoData, match="choose the sheet"):
+        picker.read()
+    pick(picker, {"sheet": "<b>marks"})
+    for chosen in (picker.read(), after_restart().read()):
+        assert (chosen.x.tolist(), chosen.y.tolist()) == ([[11, 0], [19, 1], [14, 1]], [0, 1, 0])
+    assert "marks.xlsx, sheet <b>marks, 3 points" in words(picker.form.status)
+    send(picker, NAMES + MARKS)
+    assert picker.form.lists["sheet"].layout.display == "none"
+    pick(picker, {"class 1": "pass", "feature 1": "name"})
+    with pytest.raises(NoData, match="'name' holds categories.*Notebook 12"):
+        picker.read()
