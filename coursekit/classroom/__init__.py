@@ -1,7 +1,7 @@
-"""The `coursekit` command: start, hand in, release, grade, mark and export.
+"""The `coursekit` command: start, hand in, release, grade, mark, merge and export.
 
-cli, commands             the command line, and each command as its steps
-folders, execute, cells   what all the rooms use
+cli, commands                               the command line, and each command as its steps
+layout, installed, folders, execute, cells  what all the rooms use
 
 edition       settings and a source notebook -> a release
 submissions   a download -> whose each file is
@@ -24,7 +24,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-VERSION = "3.0"
+VERSION = "4.0"
 CELL_TIMEOUT = 120  # seconds
 KERNEL_MEMORY = 2000  # megabytes
 KERNEL_DISK = 1000  # megabytes

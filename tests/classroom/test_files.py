@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from coursekit.classroom.autograde import evidence
-from coursekit.classroom.folders import STUDENT_README
 from coursekit.classroom.gradebook.folder import MarksFolder
+from coursekit.classroom.layout import STUDENT_README
 from support.classes import (
     RIGHT,
     answered,

@@ -8,7 +8,7 @@ import zipfile
 import nbformat
 import pytest
 
-from coursekit.classroom import folders
+from coursekit.classroom import folders, layout
 from coursekit.classroom.cli import main
 from coursekit.classroom.edition import choice
 from coursekit.classroom.migrate import v1_edition
@@ -26,7 +26,7 @@ def edition(tmp_path):
     """The folder that version 1.0 released. Its hand-in zip is that folder, answered."""
     folder = tmp_path / "edition"
     zipfile.ZipFile(io.BytesIO(stored("Student_A-handin.zip"))).extractall(folder)
-    (folder / folders.EDITION).write_bytes(stored(folders.EDITION))
+    (folder / layout.EDITION).write_bytes(stored(layout.EDITION))
     return folder
 
 
@@ -39,13 +39,13 @@ def test_its_folder_stands_for_its_release(edition):
         "d_histograms",
         "d_interpretation",
     ]
-    assert revision.files[folders.DATA] == (edition / folders.DATA).read_bytes()
+    assert revision.files[layout.DATA] == (edition / layout.DATA).read_bytes()
 
 
 def test_version_2s_solutions_folder_for_it_gives_no_answer_to_a_blank(edition):
-    solved = zipfile.ZipFile(io.BytesIO(stored("Student_A-handin.zip"))).read(folders.EDITION)
+    solved = zipfile.ZipFile(io.BytesIO(stored("Student_A-handin.zip"))).read(layout.EDITION)
     blank = choice.stored_in(edition).newest
-    (edition / folders.EDITION).unlink()
+    (edition / layout.EDITION).unlink()
     (edition / "solved.ipynb").write_bytes(solved)
     revision = choice.stored_in(edition).newest
     assert [c["source"] for c in revision.notebook["cells"]] == [
@@ -75,7 +75,7 @@ def test_its_given_cells_run_on_the_code_that_is_supplied_which_has_no_sampler(e
 
 @pytest.mark.slow
 def test_a_hand_in_is_graded_with_the_points_that_its_folder_set(edition, tmp_path):
-    path = edition / folders.EDITION
+    path = edition / layout.EDITION
     path.write_bytes(path.read_bytes().replace(b'"points": 3', b'"points": 4'))
     folders.write_files(tmp_path / "in", {"a.zip": stored("Student_A-handin.zip")})
     flags = ["--out", tmp_path / "marks", "--from", edition]

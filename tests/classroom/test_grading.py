@@ -9,7 +9,7 @@ import pytest
 from nbformat.v4 import new_code_cell
 
 from coursekit._places import NOTEBOOKS
-from coursekit.classroom import folders
+from coursekit.classroom import layout
 from support.classes import (
     RIGHT,
     TESTS,
@@ -36,7 +36,7 @@ def graded(tmp_path_factory, needs):
     """Each submission's row of the CSV, with its feedback page."""
     needs("instructor")
     root = tmp_path_factory.mktemp("class")
-    inbox, worked = root / "inbox", folders.worked_notebooks(NOTEBOOKS)
+    inbox, worked = root / "inbox", layout.worked_notebooks(NOTEBOOKS)
     odd = answered(RIGHT | {"a_argument": "![sketch]() <script>"})
     odd.metadata.authors = [{"name": FORMULA}]
     odd.metadata.kernelspec.name = "conda-env-physics-py"
@@ -50,7 +50,7 @@ def graded(tmp_path_factory, needs):
     other = unzipped(handin)
     other["assignment.ipynb"] = nbformat.reads(other["assignment.ipynb"].decode(), 4)
     del other["assignment.ipynb"].metadata["authors"]
-    other[folders.DATA] += b"0,0,1\n"
+    other[layout.DATA] += b"0,0,1\n"
     save(inbox / "other data.zip", other)
     save(inbox, {"Student_A-handin.zip": handin, "Student_A-handin.pdf": ""})
     crash = RIGHT | {"c_mean_code": "import os; os._exit(1)"}

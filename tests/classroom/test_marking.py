@@ -21,7 +21,7 @@ import pytest
 from nbformat.v4 import new_output
 from PIL import Image
 
-from coursekit.classroom import folders
+from coursekit.classroom import layout
 from coursekit.classroom.autograde import confine
 from support import ROOT, TESTS
 from support.browser import PATIENCE, expect
@@ -122,7 +122,7 @@ def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs
     save(tmp_path, {"jupyter/jupyter_server_config.py": "c.ServerApp.base_url = '/elsewhere'"})
     env = os.environ | {"PATH": os.defpath, "JUPYTER_CONFIG_DIR": str(tmp_path / "jupyter")}
 
-    save(tmp_path, {folders.DATA: (TESTS / folders.DATA).read_bytes()})
+    save(tmp_path, {layout.DATA: (TESTS / layout.DATA).read_bytes()})
     subprocess.run(release, check=True, cwd=tmp_path, env=env)
     blank = nbformat.read(tmp_path / "edition" / "assignment.ipynb", 4)
 

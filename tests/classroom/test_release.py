@@ -14,7 +14,7 @@ import pytest
 from nbformat.v4 import new_markdown_cell
 from PIL import Image
 
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, folders, installed, layout
 from coursekit.classroom.cli import main
 from coursekit.classroom.commands import release
 from coursekit.classroom.edition import build, choice, pictures
@@ -49,9 +49,7 @@ def paste(cell, colour, shown=True):
 def released(folder, *options):
     assert main(["release", str(folder), *map(str, options)]) == 0
     solutions = folder.with_name(f"{folder.name}-solutions")
-    return (folder / folders.EDITION).read_text(encoding="utf-8"), choice.stored_in(
-        solutions
-    ).newest
+    return (folder / layout.EDITION).read_text(encoding="utf-8"), choice.stored_in(solutions).newest
 
 
 def test_each_picture_goes_to_whoever_it_is_for_and_into_a_revision(tmp_path):
@@ -214,7 +212,7 @@ def test_a_release_into_the_current_folder_leaves_it_current(tmp_path, monkeypat
     (tmp_path / "set").mkdir()
     monkeypatch.chdir(tmp_path / "set")
     assert main(["release", "."]) == 0
-    assert folders.EDITION in os.listdir() and sorted(os.listdir("..")) == ["set", "set-solutions"]
+    assert layout.EDITION in os.listdir() and sorted(os.listdir("..")) == ["set", "set-solutions"]
 
 
 def test_data_in_a_workbook_is_released_and_revised(tmp_path, data):
@@ -263,9 +261,9 @@ def test_the_settings_in_the_docs_make_editions(tmp_path):
 
 
 def test_a_hand_in_carries_the_files_that_our_code_reads():
-    code = folders.code_files()
+    code = installed.code_files()
     package = ROOT / "coursekit"
-    read = [*package.glob("descriptions/*.toml"), *package.glob("classroom/templates/*")]
+    read = [*package.glob("descriptions/*.toml"), *package.glob("classroom/templates/*.*")]
     assert {path.relative_to(ROOT).as_posix() for path in read} <= code.keys()
     assert not [name for name in code if re.search(r"/source/|\.pyc|\.ipynb", name)]
 
@@ -274,10 +272,10 @@ def test_a_hand_in_carries_the_files_that_our_code_reads():
 def test_the_student_notebook_is_what_nbgrader_itself_would_release(tmp_path):
     made = build.load(None, ROOT / "tests")
     (tmp_path / "source" / "mcmc").mkdir(parents=True)
-    nbformat.write(made.source, tmp_path / "source" / "mcmc" / folders.EDITION)
+    nbformat.write(made.source, tmp_path / "source" / "mcmc" / layout.EDITION)
     command = [sys.executable, "-m", "nbgrader", "generate_assignment", "mcmc", "--no-db"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    theirs = nbformat.read(tmp_path / "release" / "mcmc" / folders.EDITION, 4)
+    theirs = nbformat.read(tmp_path / "release" / "mcmc" / layout.EDITION, 4)
     assert [(cell.source, cell.metadata.nbgrader) for cell in theirs.cells] == [
         (cell.source, cell.metadata.nbgrader) for cell in made.student.cells
     ]

@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pytest
 
 from coursekit.classroom.cli import main
-from coursekit.classroom.folders import PROJECT
+from coursekit.classroom.installed import PROJECT
 from support import ROOT
 
 FLOW = ["edition", "submissions", "autograde", "gradebook", "marking", "export"]

@@ -14,7 +14,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from coursekit.classroom import folders
+from coursekit.classroom import folders, installed
 from coursekit.classroom.autograde import confine
 from coursekit.classroom.autograde.evidence import our_cause
 from coursekit.classroom.cells import errors
@@ -180,7 +180,7 @@ def test_with_no_sandbox_grade_runs_and_writes_nothing(tmp_path, ran, monkeypatc
 def test_a_wheel_behind_a_linked_python_is_confined_too(tmp_path, needs):
     """The course's code then lies among the libraries, which a run must see."""
     needs("sandbox")
-    libraries = save(tmp_path / "site-packages", folders.code_files() | {"library.py": ""})
+    libraries = save(tmp_path / "site-packages", installed.code_files() | {"library.py": ""})
     (link := tmp_path / "bin" / "python").parent.mkdir()
     link.symlink_to(os.path.realpath(sys.executable))
     look = (
@@ -205,7 +205,7 @@ def test_the_one_file_edition_can_import_only_the_students_own_helpers(tmp_path,
     notebook = answered(RIGHT | {"b_step_code": call})
     inbox, out = save(tmp_path / "in", {"ours.ipynb": notebook}), tmp_path / "marks"
     own = {"helpers.py": RIGHT["b_step_code"] + "\nimport numpy as np"}
-    as_handin_packs_it = folders.code_files() | own | {"assignment.ipynb": notebook}
+    as_handin_packs_it = installed.code_files() | own | {"assignment.ipynb": notebook}
     save(inbox / "theirs.zip", as_handin_packs_it)
     assert run("grade", inbox, "--out", out, "--from", TESTS) == 0
     ours, theirs = rows(out)["ours"], rows(out)["theirs"]

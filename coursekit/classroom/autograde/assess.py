@@ -11,7 +11,7 @@ from uuid import uuid4
 import nbformat
 from nbformat import NotebookNode
 
-from coursekit.classroom import folders, migrate
+from coursekit.classroom import folders, layout, migrate
 from coursekit.classroom.autograde import confine, evidence, given
 from coursekit.classroom.autograde.restore import restore
 from coursekit.classroom.autograde.runner import Runner
@@ -131,10 +131,10 @@ def _on_other_data(attempt: Attempt, ran: NotebookNode, revision: Revision, home
 
     ours = Path(mkdtemp(dir=home))
     folders.write_files(ours, revision.files)
-    if attempt.data and not data.same_points(attempt.data, ours / folders.DATA):
+    if attempt.data and not data.same_points(attempt.data, ours / layout.DATA):
         return True
     s = revision.constants.get("s", 1.0)
-    return data.shows_another_optimum(attempt.notebook, ours / folders.DATA, s)
+    return data.shows_another_optimum(attempt.notebook, ours / layout.DATA, s)
 
 
 def _drawn(notebook: NotebookNode, folder: Path) -> dict[str, bytes]:
@@ -143,7 +143,7 @@ def _drawn(notebook: NotebookNode, folder: Path) -> dict[str, bytes]:
     drawn, room = {}, _MOST_DRAWN
     for name, path in files_under(folder).items():
         is_own = path.resolve() == folder.parent.resolve() / folder.name / name  # and no link
-        if is_own and name.lower().endswith(folders.PICTURES) and name in prose:
+        if is_own and name.lower().endswith(layout.PICTURES) and name in prose:
             room -= path.stat().st_size
             if room >= 0:
                 drawn[name] = path.read_bytes()

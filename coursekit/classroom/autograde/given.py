@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from coursekit.classroom import folders
+from coursekit.classroom import installed
 from coursekit.classroom.edition import setup_cell
 from coursekit.classroom.edition.stored import Revision
 from coursekit.classroom.migrate import v1_edition
@@ -35,7 +35,7 @@ def modules(attempt: Attempt, revision: Revision, their_helpers: bytes | None) -
 def _as_given(attempt: Attempt, revision: Revision) -> dict[str, bytes]:
     is_one_file = "training_data" in setup_cell.constants_of(attempt.notebook)
     if not is_one_file and PurePosixPath(attempt.name).name.startswith("01_network_and_loss"):
-        code = folders.code_files()
+        code = installed.code_files()
         return v1_edition.with_old_names({n: code[n] for n in code if "/classroom/" not in n})
     needs_ours = any(_IMPORTS_OURS.search(cell["source"]) for cell in revision.notebook["cells"])
     return v1_edition.given_code() if needs_ours or v1_edition.recognises(attempt.notebook) else {}

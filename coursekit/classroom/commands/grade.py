@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, folders, installed
 from coursekit.classroom.commands.export import write_all
 from coursekit.classroom.commands.opening import has_gradebook, open_marks
 from coursekit.classroom.commands.planning import Plan, Request, make_plan
@@ -17,7 +17,7 @@ from coursekit.classroom.submissions.submission import submissions_of
 
 
 def grade(**arguments: Any) -> None:
-    folders.require_extra("psutil")
+    installed.require_extra("psutil")
     # nbformat loads this optional part of jsonschema, which takes seconds and which no notebook's
     # schema uses. None is Python's way to say that a module is not to be imported.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, installed
 from coursekit.classroom.gradebook.folder import MarksFolder
 from coursekit.classroom.migrate import marks
 
@@ -18,7 +18,7 @@ def has_gradebook(out: Path) -> bool:
 @contextmanager
 def open_marks(out: Path, new: bool = False) -> Iterator[MarksFolder]:
     """The marks folder, to this command alone and in today's format. `new`: it may be begun."""
-    folders.require_extra("filelock", "joblib")
+    installed.require_extra("filelock", "joblib")
     if not new and not has_gradebook(out):
         raise UserError(f"{out} has no gradebook. Run: coursekit grade SUBMISSIONS --out {out}")
     folder = MarksFolder(out)

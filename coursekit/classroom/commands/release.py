@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import nbformat
 from nbformat import NotebookNode
 
-from coursekit.classroom import CELL_TIMEOUT, UserError, folders
+from coursekit.classroom import CELL_TIMEOUT, UserError, folders, installed, layout
 from coursekit.classroom.cells import errors, is_check, passed
 from coursekit.classroom.edition import build, choice, doubts, setup_cell, stored
 from coursekit.classroom.edition.build import Edition
@@ -65,7 +65,7 @@ def release(
         f"made from {made.origin}\n  with the settings {made.settings.path}\n"
         f"  and the data {made.data}.\n"
         f"The solved edition passes every check. There are {sum(made.points.values()):g} points.\n"
-        f"For students: {folder / folders.EDITION}\n"
+        f"For students: {folder / layout.EDITION}\n"
         f"For you alone, and for grade --from: {solutions}"
     )
 
@@ -80,8 +80,8 @@ def _beside(folder: Path) -> Path:
 def _run_solved(made: Edition) -> NotebookNode:
     """The solved edition as it ran, if it earns every automatic point and nothing in it fails."""
     with TemporaryDirectory() as scratch:
-        folders.write_files(Path(scratch), {folders.EDITION: _bytes(made.solved)})
-        solved = execute(Path(scratch, folders.EDITION), CELL_TIMEOUT, allow_errors=True)
+        folders.write_files(Path(scratch), {layout.EDITION: _bytes(made.solved)})
+        solved = execute(Path(scratch, layout.EDITION), CELL_TIMEOUT, allow_errors=True)
     for cell in solved.cells:
         faults = [f"{name}: {plain(message)}" for name, message in errors(cell).items()]
         if is_check(cell) and not passed(cell):
@@ -101,7 +101,7 @@ def _instructor_files(made: Edition, solved: NotebookNode) -> dict[str, bytes]:
     ]
     opening = "# Rubric\n\nThe model answers are in `solved.ipynb`."
     files = {"solved.ipynb": _bytes(solved), "rubric.md": "\n\n".join([opening, *rubric]).encode()}
-    data = Path(folders.DATA).with_suffix(made.data.suffix).as_posix()
+    data = Path(layout.DATA).with_suffix(made.data.suffix).as_posix()
     text = made.settings.text
     if made.settings.data:
         text = re.sub(r"""(?im)^[ \t]*["']?data["']?\s*=.*""", f'data = "{data}"', text, count=1)
@@ -118,16 +118,16 @@ def _instructor_files(made: Edition, solved: NotebookNode) -> dict[str, bytes]:
 
 def _student_files(made: Edition) -> dict[str, bytes]:
     """The notebook, and the code for `python -m coursekit handin`."""
-    code = folders.code_files()
+    code = installed.code_files()
     script = "import coursekit.__main__, coursekit.classroom.commands.handin\n"
     package = '"""The command that makes a PDF of the assignment."""\n'
     names = _imported(script, code) | set(filter(_FOR_PAPER.fullmatch, code))
     files = {name: code[name] for name in sorted(names) if not _ANSWERS.fullmatch(name)}
     return files | {
         "coursekit/__init__.py": package.encode(),
-        folders.EDITION: _bytes(made.student),
-        "README.md": folders.STUDENT_README.read_bytes(),
-        "requirements.txt": folders.requirements(without=("arviz-stats", "scikit-learn")),
+        layout.EDITION: _bytes(made.student),
+        "README.md": layout.STUDENT_README.read_bytes(),
+        "requirements.txt": installed.requirements(without=("arviz-stats", "scikit-learn")),
     }
 
 

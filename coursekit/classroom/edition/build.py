@@ -10,7 +10,7 @@ import numpy as np
 from nbformat import NotebookNode
 
 from coursekit._places import TRAINING_POINTS
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, layout
 from coursekit.classroom.cells import grade_id, has_role, points_of
 from coursekit.classroom.edition import setup_cell, stored
 from coursekit.classroom.edition.compose import compose, embed_pictures, fill
@@ -98,13 +98,11 @@ def load(
     and otherwise as installed. A revision keeps the id and the checks of what it revises.
     """
     folder = source or Path.cwd()
-    worked = folders.worked_notebooks(folder)
+    worked = layout.worked_notebooks(folder)
     own_settings, own_source = (folder / path.name for path in (DEFAULTS, SOURCE))
-    data = (worked[0].parent if worked else folder) / folders.DATA
+    data = (worked[0].parent if worked else folder) / layout.DATA
     if source and not any(path.is_file() for path in (own_settings, own_source, data, *worked)):
-        raise UserError(
-            f"{source} holds none of {DEFAULTS.name}, {SOURCE.name} and {folders.DATA}."
-        )
+        raise UserError(f"{source} holds none of {DEFAULTS.name}, {SOURCE.name} and {layout.DATA}.")
     chosen = read_settings(settings or (own_settings if own_settings.is_file() else None))
     origin = own_source if own_source.is_file() else SOURCE
     if origin == SOURCE and chosen.path == DEFAULTS:

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, layout
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.stored import Release, wording_of
 
@@ -17,7 +17,7 @@ def stored_in(folder: Path) -> Release | None:
     """The release in a solutions folder, or in a folder that stood for one in an earlier format."""
     if (folder / stored.FILE).is_file():
         return stored.read(folder / stored.FILE)
-    if not any((folder / name).is_file() for name in ("solved.ipynb", folders.EDITION)):
+    if not any((folder / name).is_file() for name in ("solved.ipynb", layout.EDITION)):
         return None
     from coursekit.classroom.migrate import v1_edition, v2_solutions
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from coursekit.classroom import UserError, digest, folders
+from coursekit.classroom import UserError, digest, layout
 from coursekit.classroom.cells import (
     Cell,
     grade_id,
@@ -50,7 +50,7 @@ class Revision:
 
     @property
     def files(self) -> dict[str, bytes]:
-        return {folders.DATA: base64.b64decode(self.data)}
+        return {layout.DATA: base64.b64decode(self.data)}
 
     @cached_property
     def comment_cells(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from copy import deepcopy
 import nbformat
 from nbformat import NotebookNode
 
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, installed
 from coursekit.classroom.cells import grade_id, has_role
 from coursekit.classroom.edition import pictures, setup_cell
 
@@ -49,7 +49,7 @@ def tidy(notebook: NotebookNode) -> NotebookNode:
 
 def without_solutions(source: NotebookNode) -> NotebookNode:
     """nbgrader's part: it locks the given cells, clears the answers, and takes checksums."""
-    folders.require_extra("nbgrader")
+    installed.require_extra("nbgrader")
     from nbgrader import preprocessors as steps
 
     notebook = deepcopy(source)

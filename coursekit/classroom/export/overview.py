@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import mean
 
-from coursekit.classroom import folders
+from coursekit.classroom import templates
 from coursekit.classroom.gradebook.folder import MarksFolder, write_if_new
 from coursekit.classroom.gradebook.row import Row
 
@@ -43,7 +43,7 @@ def write(folder: MarksFolder, rows: list[Row], absent: list[str]) -> None:
         mistakes.update(set(row.submission.mistakes.values()))
         for question, others in row.same_as.items():
             twins.add((question, tuple(sorted([row.name, *others]))))
-    page = folders.render(
+    page = templates.render(
         PAGE,
         title=newest.title,
         rows=rows,

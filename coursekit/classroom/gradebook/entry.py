@@ -7,7 +7,7 @@ from dataclasses import replace
 import nbformat
 from nbformat import NotebookNode
 
-from coursekit.classroom import digest, folders
+from coursekit.classroom import digest, folders, layout
 from coursekit.classroom.autograde import evidence
 from coursekit.classroom.autograde.assess import Run
 from coursekit.classroom.edition.stored import Release
@@ -36,7 +36,7 @@ def enter_run(folder: MarksFolder, run: Run, namesake: str = "") -> None:
     submission = run.submission
     if run.notebook is not None:
         submission = with_digests(submission, run.notebook, run.files)
-        notebook = {folders.EDITION: nbformat.v4.writes(run.notebook).encode()}
+        notebook = {layout.EDITION: nbformat.v4.writes(run.notebook).encode()}
         folders.write_files(folder.run_folder(submission), run.files | notebook)
     elif run.unread:  # the marks may be for work that the student meant to replace
         submission = replace(submission, unread=submission.unread + 1)

@@ -7,7 +7,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from coursekit.classroom import folders
+from coursekit.classroom import layout
 from coursekit.classroom.cells import errors, grade_id, has_role
 from coursekit.classroom.edition.stored import Release, Revision
 from coursekit.classroom.gradebook.folder import MarksFolder
@@ -17,7 +17,7 @@ from coursekit.report import literal
 
 def as_it_ran(folder: MarksFolder, submission: Submission) -> NotebookNode:
     """Not validated: what a student's editor saved may be outside the schema."""
-    path = folder.run_folder(submission) / folders.EDITION
+    path = folder.run_folder(submission) / layout.EDITION
     return nbformat.v4.reads(path.read_text(encoding="utf-8"))
 
 
@@ -28,7 +28,7 @@ def work(folder: MarksFolder, submission: Submission) -> list[tuple[str, list[No
     lines = []
     for name in [name for name in submission.beside if name not in in_prose]:
         lines.append(f"Also handed in: {literal(name)}")
-        if name.lower().endswith(folders.PICTURES):
+        if name.lower().endswith(layout.PICTURES):
             lines.append(f"![]({quote(name)})")
     return [("", [new_markdown_cell("\n\n".join(lines))]), *named] if lines else named
 
@@ -50,7 +50,7 @@ def cells_of(folder: MarksFolder, submission: Submission) -> list[tuple[str, lis
 def shown_in_prose(submission: Submission, cells: list[NotebookNode]) -> list[str]:
     """Those of the pictures beside the notebook that its own text shows."""
     prose = unquote(" ".join(cell.source for cell in cells if cell.cell_type == "markdown"))
-    pictures = [name for name in submission.beside if name.lower().endswith(folders.PICTURES)]
+    pictures = [name for name in submission.beside if name.lower().endswith(layout.PICTURES)]
     return [
         name
         for name in pictures

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from PIL import Image
 
-from coursekit.classroom import digest, folders
+from coursekit.classroom import digest, layout
 from coursekit.classroom.gradebook.folder import MarksFolder
 from coursekit.classroom.gradebook.row import Row
 from coursekit.classroom.marking.pile import key_of
@@ -45,7 +45,7 @@ class File:
 
     @property
     def is_picture(self) -> bool:
-        return self.name.lower().endswith(folders.PICTURES)
+        return self.name.lower().endswith(layout.PICTURES)
 
     def served(self) -> tuple[bytes, dict[str, str]]:
         """Its content, and the headers to send with that."""

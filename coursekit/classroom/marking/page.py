@@ -9,7 +9,7 @@ from typing import Any
 from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell
 
-from coursekit.classroom import digest, folders
+from coursekit.classroom import digest, templates
 from coursekit.classroom.cells import has_role
 from coursekit.classroom.gradebook import work
 from coursekit.classroom.gradebook.edits import EMPTY
@@ -89,7 +89,7 @@ def standing(folder: MarksFolder, pile: Pile, row: Row) -> str:
 
 
 def _render(template: str, folder: MarksFolder, pile: Pile, **values: Any) -> str:
-    return folders.render(
+    return templates.render(
         template,
         newest=folder.release.newest,
         pile=pile,
@@ -106,7 +106,7 @@ def _render(template: str, folder: MarksFolder, pile: Pile, **values: Any) -> st
 @cache
 def _guides_as_html(*guides: str) -> list[str]:
     """Their pictures are inside them."""
-    return _as_html([new_markdown_cell(text) for text in guides], folders.TEMPLATES)
+    return _as_html([new_markdown_cell(text) for text in guides], templates.TEMPLATES)
 
 
 def _as_html(cells: list[NotebookNode], place: Path) -> list[str]:

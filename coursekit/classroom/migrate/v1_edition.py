@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from coursekit.classroom import UserError, folders
+from coursekit.classroom import UserError, installed, layout
 from coursekit.classroom.cells import defined_by, grade_id, has_role, statements
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.student import tidy
@@ -55,7 +55,7 @@ def given_code() -> dict[str, bytes]:
     """What the edition imports, by relative path. As in its own folder, there is no sampler."""
     withheld = ("coursekit/_posterior/", "coursekit/classroom/")
     code = {
-        name: text for name, text in folders.code_files().items() if not name.startswith(withheld)
+        name: text for name, text in installed.code_files().items() if not name.startswith(withheld)
     }
     code["helpers.py"] += b"\ndel metropolis, metropolis_step\n"
     return with_old_names(code)
@@ -63,9 +63,9 @@ def given_code() -> dict[str, bytes]:
 
 def release_in(folder: Path) -> stored.Release | None:
     """The release that the students' folder stands for, or version 2's solutions folder for it."""
-    paths = [folder / name for name in (folders.EDITION, "solved.ipynb")]
+    paths = [folder / name for name in (layout.EDITION, "solved.ipynb")]
     path = next((path for path in paths if path.is_file()), None)
-    if path is None or not (folder / folders.DATA).is_file():
+    if path is None or not (folder / layout.DATA).is_file():
         return None
     notebook = read_notebook(path)
     if "given_01_1" not in map(grade_id, notebook.cells):
@@ -73,12 +73,12 @@ def release_in(folder: Path) -> stored.Release | None:
     stubs = {cell["name"]: cell["source"] for cell in CELLS}
     answers = [cell for cell in tidy(notebook).cells if has_role(cell, "solution")]
     guides = {cell.id: _NO_GUIDE for cell in answers if has_role(cell, "grade")}
-    if path.name != folders.EDITION:
+    if path.name != layout.EDITION:
         guides = stored.guides_of(notebook, dict.fromkeys(guides, "See the model answer."))
     for cell in answers:
         cell.source = stubs.get(cell.id, "")
     _use_selfcheck(notebook, folder)
-    data = (folder / folders.DATA).read_bytes()
+    data = (folder / layout.DATA).read_bytes()
     return stored.Release([stored.to_store(_TITLE, notebook, guides, data)])
 
 

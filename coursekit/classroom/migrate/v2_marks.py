@@ -12,7 +12,7 @@ from typing import Any
 from nbformat import v4
 
 from coursekit._files import write_whole
-from coursekit.classroom import folders
+from coursekit.classroom import layout
 from coursekit.classroom.autograde import evidence
 from coursekit.classroom.cells import errors, grade_id, has_role, is_check, passed, points_of
 from coursekit.classroom.edition.stored import Release, Revision, wording_of
@@ -36,13 +36,13 @@ def read(folder: MarksFolder) -> Version3 | None:
         return None
     entries.sort(key=lambda entry: entry["edition"] == about["edition"])  # the newest comes last
     origins = names.recognise([entry["file"] for entry in entries])
-    data = next(course.glob(f"autograded/*/{RUN}/{folders.DATA}"), None)
+    data = next(course.glob(f"autograded/*/{RUN}/{layout.DATA}"), None)
     content = base64.b64encode(data.read_bytes() if data else b"").decode()
 
     revisions: dict[str, Revision] = {}
     records = []
     for entry in entries:
-        path = course / "autograded" / entry["id"] / RUN / folders.EDITION
+        path = course / "autograded" / entry["id"] / RUN / layout.EDITION
         ran = v4.reads(path.read_text(encoding="utf-8"))  # valid or not
         blank = _as_released(ran)
         wording = wording_of(blank)

@@ -13,7 +13,7 @@ from typing import Any
 
 from nbformat import v4
 
-from coursekit.classroom import UserError, digest, folders
+from coursekit.classroom import UserError, digest, layout
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.gradebook import columns, sheet, tables
@@ -110,7 +110,7 @@ def _submission(record: dict[str, Any], folder: MarksFolder) -> Submission:
         submission.deliveries = [f"{submission.suggested}/{batch.name}" for batch in by_age]
 
     place = folder.run_folder(submission)
-    ran = v4.reads((place / folders.EDITION).read_text(encoding="utf-8"))  # valid or not
+    ran = v4.reads((place / layout.EDITION).read_text(encoding="utf-8"))  # valid or not
     files = {n: (place / n).read_bytes() for n in submission.beside if (place / n).is_file()}
     return with_digests(submission, ran, files)
 

@@ -21,10 +21,10 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from coursekit.classroom import UserError
-from coursekit.classroom.folders import TEMPLATES
 from coursekit.classroom.paper import maths
 from coursekit.classroom.paper.markup import Markup
 from coursekit.classroom.paper.maths import Formula, pandoc
+from coursekit.classroom.templates import TEMPLATES
 
 TITLE = "Bayesian machine learning by Metropolis sampling"
 _FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"

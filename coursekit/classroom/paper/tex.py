@@ -2,7 +2,7 @@
 
 import re
 
-from coursekit.classroom.folders import TEMPLATES
+from coursekit.classroom.templates import TEMPLATES
 
 _TOKEN = re.compile(r"%[^\n]*|\\(?:begin|end)\{[^{}]*\}|\\tag\*|\\[A-Za-z]+|\\.|\{,\}|.", re.DOTALL)
 _OPENS, _CLOSES = re.compile(r"\{|\\left|\\begin\{.*"), re.compile(r"\}|\\right|\\end\{.*")

@@ -13,7 +13,7 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from coursekit.classroom import UserError, digest, folders
+from coursekit.classroom import UserError, digest, layout
 from coursekit.classroom.edition.worked import merge
 from coursekit.classroom.submissions.download import (
     DEEPEST,
@@ -51,7 +51,7 @@ class Attempt:
 
     @property
     def data(self) -> Path | None:
-        return self.around.get(folders.DATA)
+        return self.around.get(layout.DATA)
 
 
 def read_attempts(delivery: Delivery, scratch: Path) -> tuple[list[Attempt], dict[str, str]]:
@@ -109,7 +109,7 @@ def _open(
 
 def _walkthrough_of(path: Path) -> list[Path]:
     is_numbered = re.fullmatch(r"0[1-5]_\w+\.ipynb", path.name)
-    return folders.worked_notebooks(path.parent) if is_numbered else []
+    return layout.worked_notebooks(path.parent) if is_numbered else []
 
 
 def _read(path: Path) -> NotebookNode:

@@ -13,7 +13,7 @@ from os import utime
 from pathlib import Path
 from tempfile import mkdtemp
 
-from coursekit.classroom import UserError, digest, file_stem, folders
+from coursekit.classroom import UserError, digest, file_stem, layout
 from coursekit.classroom.submissions import names
 from coursekit.classroom.submissions.names import Origin
 
@@ -62,7 +62,7 @@ def find_deliveries(
     files = _files_in(download, scratch, without, known)
     work = [name for name, path in files.items() if holds_work(path)]
     origins = names.recognise(files, canvas_ids)
-    has_scans = any(name.lower().endswith((*folders.PICTURES, ".heic", ".pdf")) for name in files)
+    has_scans = any(name.lower().endswith((*layout.PICTURES, ".heic", ".pdf")) for name in files)
     if not (work or origins or (has_scans and len(files) <= _MOST_WITHOUT_WORK)):
         raise UserError(f"{download.name} has no notebooks or hand-in zips in it.")
     owners = {name: _owner(name, work, known) for name in work if name not in origins}

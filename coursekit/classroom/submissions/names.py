@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from coursekit._places import shipped_notebooks
-from coursekit.classroom import folders
+from coursekit.classroom import layout
 
 CANVAS, ANONYMOUS, MOODLE, BLACKBOARD = "canvas", "canvas-anonymous", "moodle", "blackboard"
-OUR_NAMES = [folders.EDITION, *(path.name for path in shipped_notebooks())]
+OUR_NAMES = [layout.EDITION, *(path.name for path in shipped_notebooks())]
 
 _UPLOAD = r"((?P<order>\d+)_(?P<file>.+)|(text|link)\.html)"
 _PLAIN = [  # shapes that nothing else has
@@ -32,7 +32,7 @@ _STEMS = "|".join(re.escape(PurePosixPath(name).stem) for name in OUR_NAMES)
 _NAMELESS = re.compile(
     rf"(?i)(copy.of.)?(untitled\d*|{_STEMS})([-_ ]*(copy ?\d*|\(\d+\)))*(\.\w+){{0,2}}"
 )
-_OURS = re.compile(rf"(.*/)?((coursekit|_helpers)/.*|requirements\.txt|{re.escape(folders.DATA)})")
+_OURS = re.compile(rf"(.*/)?((coursekit|_helpers)/.*|requirements\.txt|{re.escape(layout.DATA)})")
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def is_nameless(name: str) -> bool:
 def is_ours(name: str, path: Path) -> bool:
     """Whether `release` or `handin` put this file beside a notebook."""
     if PurePosixPath(name).name == "README.md":  # in which a student may have written
-        return path.read_bytes() == folders.STUDENT_README.read_bytes()
+        return path.read_bytes() == layout.STUDENT_README.read_bytes()
     return bool(_OURS.fullmatch(name))
 
 
