@@ -16,6 +16,10 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
+from coursekit import _clashes
+
+_clashes.warn_of_the_current_folder()
+
 if TYPE_CHECKING:
     from coursekit._data.datafiles import read_points as read_points
     from coursekit._posterior.exact import exact_posterior as exact_posterior

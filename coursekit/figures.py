@@ -30,11 +30,12 @@ Points = Mapping[str, Sequence[float]]
 
 
 def use_style() -> None:
-    """Apply the shared look to every figure from here on."""
+    """Apply the shared look to every figure from here on, in place of any style set before."""
     if hasattr(get_ipython(), "kernel"):
         set_matplotlib_formats("retina")
     # Figures lay themselves out, but a habitual plt.tight_layout() does no harm.
     warnings.filterwarnings("ignore", "The figure layout has changed to tight")
+    plt.style.use("default")
     plt.rcParams.update(
         {
             "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, RED]),

@@ -9,6 +9,7 @@ from hypothesis import settings
 
 from coursekit import exact_posterior, read_points
 from support import TRAINING_POINTS
+from support.browser import serving
 from support.extras import chromium_path
 
 matplotlib.use("agg")
@@ -38,6 +39,13 @@ def exact(data):
 def chromium(needs):
     needs("browser")
     return chromium_path()
+
+
+@pytest.fixture(scope="session")
+def jupyter(chromium, tmp_path_factory):
+    """One server over every test's tmp_path."""
+    with serving(tmp_path_factory.getbasetemp(), chromium) as server:
+        yield server
 
 
 @pytest.fixture

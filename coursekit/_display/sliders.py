@@ -15,6 +15,7 @@ from ipywidgets import FloatSlider, IntSlider, SelectionSlider
 
 Slider: TypeAlias = FloatSlider | IntSlider | SelectionSlider
 
+_BOX = "8.5em"  # wide enough for -9.33394e-05, the longest that a number is written
 _FURTHEST = 1000  # times its first length, to which a Number stretches
 
 
@@ -96,7 +97,7 @@ def _number(text: str) -> float:
 
 def with_box(slider: Slider, typed: Callable[[str], None]) -> ipywidgets.HBox:
     """The slider and a box that shows its value. `typed` is called with what is entered there."""
-    box = ipywidgets.Text(written(slider), continuous_update=False, layout={"width": "6.5em"})
+    box = ipywidgets.Text(written(slider), continuous_update=False, layout={"width": _BOX})
     # live.js shows the hidden readout in the box during a drag, and speaks `said` otherwise.
     said = ipywidgets.Label(written(slider), layout={"display": "none"}).add_class("coursekit-said")
     slider.readout = slider.continuous_update = False

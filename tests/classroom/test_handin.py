@@ -12,6 +12,7 @@ from pypdf import PdfReader
 
 from coursekit._places import NOTEBOOKS
 from coursekit.classroom.cli import main
+from coursekit.classroom.commands.start import JUPYTERLAB
 from coursekit.classroom.execute import execute
 
 
@@ -31,13 +32,13 @@ def test_start_keeps_edits_and_launches_in_the_folder(tmp_path, monkeypatch, cap
     lost.unlink()
     launched = []
     monkeypatch.setattr(
-        subprocess, "call", lambda command, cwd, env: launched.append((command[-1], cwd))
+        subprocess, "call", lambda command, cwd, env: launched.append((command, cwd))
     )
     assert main(["start", str(tmp_path)]) == 0
     assert edited.read_text() == "my work" and lost.exists()
     assert len(others) + 2 == len(list(NOTEBOOKS.glob("*.ipynb")))
     assert re.findall(r"(\w+.ipynb) is not a whole", capsys.readouterr().err) == [edited.name]
-    assert launched == [("jupyterlab", tmp_path)]
+    assert launched == [(JUPYTERLAB, tmp_path)]
 
 
 @pytest.mark.parametrize("victim", ["02_", "training_points"])

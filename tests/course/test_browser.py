@@ -8,7 +8,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from coursekit.report import literal
 from support import TRAINING_POINTS
-from support.browser import assert_a_still_hides_the_dead_widget, command, expect, lab, scroll_to
+from support.browser import assert_a_still_hides_the_dead_widget, command, expect, scroll_to
 
 SETUP = """
 import helpers
@@ -105,6 +105,14 @@ def use_the_chain_explorer(page):
     expect(box.get_by_alt_text(DESCRIPTION)).not_to_have_attribute("src", before)
 
 
+def assert_the_longest_number_fits_its_box(page):
+    field = widget(page, "explorers.weights").get_by_role("textbox", name="w1, typed")
+    field.fill("-9.33394e-05")
+    field.press("Enter")
+    expect(field).to_have_value("-9.33394e-05")
+    assert field.evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
 def use_the_picker(page):
     box = widget(page, "Picker.of")
     assert_all_are_named(page, ["file", "Upload a file (0)", "class 1", "C, feature 2"])
@@ -124,14 +132,14 @@ def use_the_picker(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("app, n_explorers", [("lab", len(EXPLORERS)), ("notebook", 1)])
 def test_widgets_have_names_obey_the_keyboard_and_leave_a_still(
-    tmp_path, chromium, app, n_explorers
+    tmp_path, jupyter, app, n_explorers
 ):
     shutil.copytree(TRAINING_POINTS.parent, tmp_path / "data")
     tried = list(EXPLORERS)[:n_explorers]
     sources = [SETUP, *(f"{call}.describe({DESCRIPTION!r})" for call in tried), "Picker.of('data')"]
     write_notebook(tmp_path / "a.ipynb", [new_code_cell(source) for source in sources])
 
-    with lab(tmp_path, "a.ipynb", chromium, app) as page:
+    with jupyter.open(tmp_path / "a.ipynb", app) as page:
         command(page, "notebook:run-all-cells")
         for call in tried:
             box = widget(page, call)
@@ -141,6 +149,8 @@ def test_widgets_have_names_obey_the_keyboard_and_leave_a_still(
                 assert_key_redraws(box, preset, "Space")
             assert_all_are_named(page, [*EXPLORERS[call], DESCRIPTION])
         use_the_chain_explorer(page)
+        if "explorers.weights(x, y)" in tried:
+            assert_the_longest_number_fits_its_box(page)
         still = page.locator(".coursekit-still img")
         expect(still).to_have_count(n_explorers)
         expect(still.first).to_be_hidden()
@@ -148,7 +158,7 @@ def test_widgets_have_names_obey_the_keyboard_and_leave_a_still(
         page.get_by_label("file", exact=True).press("Control+s")  # still the notebook's key
         page.wait_for_function("() => !jupyterapp.shell.currentWidget.context.model.dirty")
 
-    with lab(tmp_path, "a.ipynb", chromium, app) as page:  # the next day
+    with jupyter.open(tmp_path / "a.ipynb", app) as page:  # the next day
         scroll_to(page, tried[0])
         assert_a_still_hides_the_dead_widget(page)
         still = page.get_by_role("img", name=DESCRIPTION).first
@@ -158,9 +168,9 @@ def test_widgets_have_names_obey_the_keyboard_and_leave_a_still(
 
 
 @pytest.mark.slow
-def test_a_users_text_shows_as_typed(tmp_path, chromium):
+def test_a_users_text_shows_as_typed(tmp_path, jupyter):
     typed = r"*a* from $5 to $6, \(b\) <i>c</i> `d` [e](f) \begin{g}h\end{g} &amp;"
     write_notebook(tmp_path / "a.ipynb", [new_markdown_cell(f"{literal(typed)}\n\n$x$")])
-    with lab(tmp_path, "a.ipynb", chromium) as page:
+    with jupyter.open(tmp_path / "a.ipynb") as page:
         page.locator("mjx-container").first.wait_for()  # the control, $x$, has been typeset
         expect(page.locator(".jp-MarkdownOutput p").first).to_have_text(typed, use_inner_text=True)

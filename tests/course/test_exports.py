@@ -11,7 +11,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from coursekit._places import NOTEBOOKS
-from support.browser import command, expect, lab, scroll_to
+from support.browser import command, expect, scroll_to
 
 pytestmark = pytest.mark.slow
 _FETCH = """async address => {
@@ -42,6 +42,7 @@ def assert_every_route_has_each_picture_once_and_no_code_of_ours(page, name, n_p
     markdown, latex = export(page, name, "markdown"), export(page, name, "latex")
     assert len(html.select('img[src^="data:image/png"]')) == n_pictures
     assert markdown.count("![png](") == latex.count(r"\adjustimage{") == n_pictures
+    assert html.h1 and html.select("table th") and not re.search(r"</?(p|h\d|th)>", html.get_text())
     for text in (html.get_text(), markdown, latex):
         assert not re.search(r"<style|<script|base64|querySelector|jp-Output", text)
     return html.get_text() + latex, markdown
@@ -54,7 +55,7 @@ def assert_a_screen_reader_is_told(page, cell, description):
     expect(as_picture.or_(as_text)).to_have_count(1)
 
 
-def test_a_notebook_keeps_its_pictures_as_stored_and_after_it_is_run(tmp_path, chromium):
+def test_a_notebook_keeps_its_pictures_as_stored_and_after_it_is_run(tmp_path, jupyter):
     (path,) = NOTEBOOKS.glob("01_*.ipynb")
     shutil.copy(path, tmp_path)
     shutil.copytree(NOTEBOOKS / "data", tmp_path / "data")
@@ -66,14 +67,14 @@ def test_a_notebook_keeps_its_pictures_as_stored_and_after_it_is_run(tmp_path, c
     ]
     assert len(pictures) > 2 and any("explorers." in cell.source for cell, _ in pictures)
 
-    with lab(tmp_path, path.name, chromium) as page:
+    with jupyter.open(tmp_path / path.name) as page:
         for is_run in (False, True):
             if is_run:
                 command(page, "notebook:run-all-cells")
                 command(page, "docmanager:save")
                 assert "widget-view" in (tmp_path / path.name).read_text(encoding="utf-8")
             printed, markdown = assert_every_route_has_each_picture_once_and_no_code_of_ours(
-                page, path.name, len(pictures)
+                page, jupyter.path(tmp_path / path.name), len(pictures)
             )
             for cell, description in pictures:
                 assert_a_screen_reader_is_told(page, cell, description)

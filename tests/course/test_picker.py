@@ -18,7 +18,6 @@ from support.browser import (
     assert_a_still_hides_the_dead_widget,
     command,
     expect,
-    lab,
     reconnecting,
     reload,
     scroll_to,
@@ -232,7 +231,7 @@ class Reader:
 
 
 @pytest.mark.slow
-def test_in_jupyterlab(tmp_path, chromium):
+def test_in_jupyterlab(tmp_path, jupyter):
     course = tmp_path / "course"
     start(course, launch=False)
     shutil.copy(TRAINING_POINTS, course / "data")
@@ -250,7 +249,7 @@ def test_in_jupyterlab(tmp_path, chromium):
         results = reader.results()
         assert len(results) == 8 and all(source in text for text in results)
 
-    with lab(course, NOTEBOOK, chromium) as page:
+    with jupyter.open(course / NOTEBOOK) as page:
         reader = Reader(page)
         for name, cause in {
             "big.csv": "big.csv (10.5 MB) was not uploaded",
@@ -285,7 +284,7 @@ def test_in_jupyterlab(tmp_path, chromium):
     exported, parts = MarkdownExporter().from_filename(str(course / NOTEBOOK))
     assert len(parts["outputs"]) == 3 and "coursekit-" not in exported
 
-    with lab(course, NOTEBOOK, chromium) as page:  # the next day
+    with jupyter.open(course / NOTEBOOK) as page:  # the next day
         reader = Reader(page)
         scroll_to(page, "Picker.of")
         assert_a_still_hides_the_dead_widget(page)

@@ -6,55 +6,74 @@ A page changes after the call that caused it has returned, so check it with `exp
 import contextlib
 import json
 import subprocess
-import sys
 import time
+import uuid
+from pathlib import Path
+from typing import NamedTuple
 
-from coursekit.classroom.commands.start import with_pandoc
+from coursekit.classroom.commands.start import JUPYTERLAB, with_pandoc
 
 PATIENCE = 120_000  # milliseconds
 _READY = """() => {
     const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
     return kernel?.connectionStatus === 'connected' && kernel.status === 'idle';
 }"""
-_APPS = {  # the module that starts each, the class that takes its options, and a notebook's address
-    "lab": ("jupyterlab", "LabApp", "lab/tree"),
-    "notebook": ("notebook", "JupyterNotebookApp", "notebooks"),
-}
+_OPTIONS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--LabApp.expose_app_in_browser=True",
+    "--JupyterNotebookApp.expose_app_in_browser=True",
+    "--LabApp.news_url=None",
+    "--LabApp.extension_manager=readonly",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+]
+
+
+class Jupyter(NamedTuple):
+    """A server that tests share, with the folder that it serves. The `jupyter` fixture is one."""
+
+    root: Path
+    url: str
+    token: str
+    chromium: str
+
+    @contextlib.contextmanager
+    def open(self, notebook, app="lab"):
+        """A new browser with this notebook open and idle. Its kernel is shut down afterwards."""
+        from playwright.sync_api import sync_playwright
+
+        route = {"lab": f"lab/workspaces/{uuid.uuid4().hex}/tree", "notebook": "notebooks"}[app]
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=self.chromium)
+            page = browser.new_page(viewport={"width": 1300, "height": 1000})
+            page.set_default_timeout(PATIENCE)
+            page.goto(f"{self.url}{route}/{self.path(notebook)}?token={self.token}")
+            page.wait_for_function(_READY)
+            yield page
+            sessions, key = f"{self.url}api/sessions", {"token": self.token}
+            page.goto("about:blank")
+            for session in page.request.get(sessions, params=key).json():
+                assert page.request.delete(f"{sessions}/{session['id']}", params=key).ok
+
+    def path(self, notebook):
+        return notebook.relative_to(self.root).as_posix()
 
 
 @contextlib.contextmanager
-def lab(folder, notebook, chromium, app="lab"):
-    """A page with this notebook open and idle, on a new server. `chromium` is the fixture."""
-    from playwright.sync_api import sync_playwright
-
-    module, settings, route = _APPS[app]
-    private = {
-        f"JUPYTER_{name}_DIR": str(folder / ".lab") for name in ("CONFIG", "DATA", "RUNTIME")
-    }
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        f"--{settings}.expose_app_in_browser=True",
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [sys.executable, "-m", module, *options]
-    server = subprocess.Popen(command, cwd=folder, env=with_pandoc() | private)
+def serving(root, chromium):
+    """JupyterLab as `coursekit start` launches it, in a folder that has a student's random.py."""
+    (root / "random.py").write_text("raise SystemExit('a scratch file was imported')")
+    private = {f"JUPYTER_{name}_DIR": str(root / ".lab") for name in ("CONFIG", "DATA", "RUNTIME")}
+    server = subprocess.Popen([*JUPYTERLAB, *_OPTIONS], cwd=root, env=with_pandoc() | private)
     try:
         for _ in range(600):
             time.sleep(0.2)
-            if list(folder.glob(".lab/jpserver-*-open.html")):
+            assert server.poll() is None, "JupyterLab stopped"
+            if list(root.glob(".lab/jpserver-*-open.html")):
                 break
-        info = json.loads(next(folder.glob(".lab/jpserver-*.json")).read_text())
-        with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1300, "height": 1000})
-            page.set_default_timeout(PATIENCE)
-            page.goto(f"{info['url']}{route}/{notebook}?token={info['token']}")
-            page.wait_for_function(_READY)
-            yield page
+        info = json.loads(next(root.glob(".lab/jpserver-*.json")).read_text())
+        yield Jupyter(root, info["url"], info["token"], chromium)
     finally:
         server.terminate()
         server.wait(60)

@@ -15,9 +15,12 @@ import nbformat
 from nbformat import NotebookNode
 
 from _helpers.progress import progress_bar
+from coursekit._clashes import clashes
 from coursekit.classroom import CELL_TIMEOUT, UserError, file_stem, folders
 from coursekit.classroom.execute import execute, read_notebook
 from coursekit.classroom.paper import Paper
+
+_IMPORTS_COURSEKIT = re.compile(r"(?m)^\s*(from|import) coursekit\b")
 
 
 def handin(
@@ -41,6 +44,7 @@ def handin(
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file, and --out must be a folder.")
 
+    _name_clashes(paths)
     notebooks = _run(paths, timeout, allow_errors)
     for notebook in notebooks.values():
         notebook.metadata.authors = [{"name": name}]
@@ -60,6 +64,20 @@ def handin(
             print("Wrote", (Path(staging) / file).replace(out / file))
     for problem in [*paper.problems, *_unanswered(notebooks)]:
         print(f"Warning: {problem}", file=sys.stderr)
+
+
+def _name_clashes(paths: list[Path]) -> None:
+    """The worked notebooks cannot run beside another helpers.py. The one-file edition can."""
+    advice = clashes(str(paths[0].parent))
+    about_helpers = advice.pop("helpers", None)
+    if about_helpers and any(_IMPORTS_COURSEKIT.search(_source(path)) for path in paths):
+        raise UserError(about_helpers)
+    for line in advice.values():
+        print(f"Warning: {line}", file=sys.stderr)
+
+
+def _source(path: Path) -> str:
+    return "\n".join(cell.source for cell in read_notebook(path).cells)
 
 
 def _unanswered(notebooks: dict[str, NotebookNode]) -> list[str]:

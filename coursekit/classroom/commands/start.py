@@ -8,9 +8,18 @@ from pathlib import Path
 
 import pypandoc
 
+from coursekit import _clashes
 from coursekit._files import write_whole
 from coursekit._places import NOTEBOOKS, TRAINING_POINTS, shipped_notebooks
 from coursekit.classroom import UserError
+
+JUPYTERLAB = [
+    sys.executable,
+    "-P",  # or a student's random.py would be imported as Python's
+    "-m",
+    "jupyterlab",
+    "--HTMLExporter.filters=clean_html=coursekit._display.exported.clean_html",
+]
 
 
 def start(folder: Path, launch: bool = True) -> None:
@@ -24,8 +33,8 @@ def start(folder: Path, launch: bool = True) -> None:
             write_whole(target, source.read_bytes())  # or the next start might keep half of it
             copied += 1
     print(f"Copied {copied} file(s) to {folder}, and kept {kept} that were already there.")
-    command = [sys.executable, "-m", "jupyterlab"]
-    if launch and subprocess.call(command, cwd=folder, env=with_pandoc()):
+    _clashes.warn(str(folder))
+    if launch and subprocess.call(JUPYTERLAB, cwd=folder, env=with_pandoc()):
         raise UserError("JupyterLab stopped with an error; its message is above.")
 
 
