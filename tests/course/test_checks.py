@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from coursekit import checks
+from coursekit import checks, selfcheck
 from coursekit.selfcheck import CheckFailed
 from helpers import TEST_POINTS, energy_function, metropolis, metropolis_step, p1
 from support.samplers import ADVICE, DIFFERENT, MISTAKES, changed
@@ -198,3 +198,11 @@ def test_a_chain_need_not_reject_where_the_energy_is_level():
     checks.check_samples(walk, lambda w: 1e-6 * np.square(w).sum(axis=-1))
     with pytest.raises(AssertionError, match="no row repeats"):
         checks.check_samples(walk, lambda w: np.sin(5 * w).sum(axis=-1))
+
+
+@pytest.mark.parametrize("size", ["0.5", "0.005"])
+def test_a_reader_who_changes_the_steps_size_is_told_where_that_may_be_done(size):
+    resized, flipped = define(step("0.05", size))[0], define(step(*FLIP))[0]
+    assert "set `step` in notebook 04" in str(failure(checks.check_step, resized))
+    assert "notebook 04" not in str(failure(checks.check_step, flipped))
+    assert "notebook 04" not in str(failure(selfcheck.check_step, resized))  # the edition's
