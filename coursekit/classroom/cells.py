@@ -11,6 +11,7 @@ Cell = Mapping[str, Any]  # nbformat's, or the same as plain JSON
 
 # Students are graded in threads, and in Python 3.11 two that parse at once can raise a SystemError.
 _PARSING = Lock()
+_END = 50_000  # characters kept at each end of an output's text
 
 
 def roles(cell: Cell) -> Mapping[str, Any]:
@@ -49,6 +50,19 @@ def errors(cell: Cell) -> dict[str, str]:
 def passed(check: Cell) -> bool:
     """A check passes if it ran and raised nothing. What it wrote to stderr does not matter."""
     return bool(check["execution_count"]) and not errors(check)
+
+
+def shorten(output: Any) -> None:
+    """Cut the middle from what a cell printed, raised or gave as its value."""
+    data = output.get("data") or {}
+    for holder, key in [(output, "text"), (output, "evalue"), (data, "text/plain")]:
+        if len(text := str(holder.get(key, ""))) > 2 * _END:
+            holder[key] = f"{text[:_END]}\n[left out: the middle]\n{text[-_END:]}"
+    if len(str(output.get("traceback", ""))) > 2 * _END:
+        output["traceback"] = [f"{output.get('ename')}: {output.get('evalue')}"]
+    for kind in ("text/html", "text/markdown", "text/latex"):  # which a cut would break
+        if len(re.sub(r"base64,[\w+/=]*", "", data.get(kind, ""))) > 20 * _END:
+            del data[kind]
 
 
 def is_untouched(cell: Cell) -> bool:

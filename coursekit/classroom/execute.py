@@ -93,6 +93,7 @@ def execute(
     timeout: int,
     allow_errors: bool = False,
     on_cell: Callable[[], object] = lambda: None,
+    if_slow: str = "If it is only slow, raise --timeout.",
 ) -> NotebookNode:
     """The notebook with new outputs, run in its own folder. The file is left as it was."""
     notebook, running = read_notebook(path), [0]
@@ -119,7 +120,7 @@ def execute(
             "Correct it, or hand it in as it is with --allow-errors."
         )
     except CellTimeoutError:
-        cause = f"was still running after {timeout} s. If it is only slow, raise --timeout."
+        cause = f"was still running after {timeout} s. {if_slow}"
     except DeadKernelError:
         cause = "killed the kernel. Did it run out of memory?"
     opening = notebook.cells[running[0]].source.strip().splitlines()[0]

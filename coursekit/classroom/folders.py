@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from coursekit.classroom import UserError
-from coursekit.classroom.installed import code_files, requirements  # noqa: F401  # for handin
-from coursekit.classroom.layout import EDITION, worked_notebooks  # noqa: F401  # for handin
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:

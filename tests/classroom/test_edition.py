@@ -146,7 +146,7 @@ def test_the_settings_reach_the_paper_the_code_and_the_points(own):
     assert own.student.metadata.title == own.title == "Physics *7*: <b>MCMC</b> {{n}}"
     assert r"# Physics \*7\*\: \<b\>MCMC\<\/b\> \{\{n\}\}" in text
     assert own.points == {
-        **{"a_argument": 3, "b_step": 4.29, "b_loop": 4.29, "b_samples": 1.42, "c_mean": 2},
+        **{"a_argument": 3, "b_step": 4.5, "b_loop": 4.5, "b_samples": 1, "c_mean": 2},
         **{"c_comparison": 2, "d_predictions": 1, "d_histograms": 0.5, "d_interpretation": 1},
         "e_question": 4,
     }
@@ -166,7 +166,7 @@ def test_the_settings_reach_the_paper_the_code_and_the_points(own):
     "points, shares",
     [
         ("b = 14", [6, 6, 2]),
-        ("b = 1", [0.43, 0.43, 0.14]),
+        ("b = 1", [0.45, 0.45, 0.1]),
         ("b = 0", [0, 0, 0]),
         ("B = 6\nb_step = 2", [2, 3, 1]),
     ],

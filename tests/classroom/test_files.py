@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from nbformat.v4 import new_code_cell, new_notebook, new_output
+from PIL import Image
 
 from coursekit.classroom.autograde import evidence
 from coursekit.classroom.gradebook.folder import MarksFolder
@@ -170,6 +171,22 @@ def test_a_folder_of_other_things_is_no_download(tmp_path, ran, capsys):
     holiday = save(tmp_path / "holiday", {f"{n}.jpg": str(n) for n in range(31)})
     assert run("grade", holiday, "--out", tmp_path / "marks") == 1
     assert "has no notebooks" in capsys.readouterr().err
+
+
+def scan(*pages):
+    pages[0].save(packed := io.BytesIO(), "tiff", save_all=True, append_images=pages[1:])
+    return packed.getvalue()
+
+
+@pytest.mark.parametrize("kind, white", [(np.uint8, 255), (np.uint16, 60_000)])
+def test_a_scan_is_shown_with_all_its_pages_and_greys(tmp_path, kind, white):
+    from coursekit.classroom.marking.files import File
+
+    pages = [np.array([[white * n / 5, white]] * 3).astype(kind) for n in (1, 3)]
+    path = save(tmp_path, {"a.tif": scan(*map(Image.fromarray, pages))}) / "a.tif"
+    shown = np.asarray(Image.open(io.BytesIO(File("a.tif", path, "").served()[0])).convert("L"))
+    assert shown.tolist() == [[51, 255]] * 3 + [[153, 255]] * 3
+    assert File("a.tif", path, "", as_it_came=True).served()[0] == path.read_bytes()
 
 
 def printed(text, name="stdout"):

@@ -1,20 +1,27 @@
 """Grading with real kernels, and a class marked in a real browser on loopback."""
 
 import io
+import os
 import re
+import subprocess
+import sys
 import zipfile
+from types import SimpleNamespace
 
 import nbformat
 import pytest
+from nbclient.exceptions import CellTimeoutError
 from nbformat.v4 import new_code_cell
 
 from coursekit._places import NOTEBOOKS
-from coursekit.classroom import layout
+from coursekit.classroom import UserError, execute, layout
+from coursekit.classroom.commands import release
 from support.classes import (
     RIGHT,
     TESTS,
     answered,
     from_version_1,
+    load,
     page,
     rows,
     run,
@@ -132,3 +139,30 @@ def test_what_cannot_be_graded_is_reported_and_not_scored(graded, student):
     assert row["problems"].startswith("Not graded") and "c_mean " in row["to_mark"]
     assert row["automatic_total"] == row["total"] == ""
     assert row["part_b"] == ("7" if student == "crash" else "")
+
+
+def test_a_process_whose_environment_cannot_be_read_stops_no_run(tmp_path, monkeypatch, needs):
+    """As psutil 7 does on macOS."""
+    needs("instructor")
+    from coursekit.classroom.autograde.watch import MARK, Watch, psutil
+
+    def environ(process, real=psutil.Process.environ):
+        if process.pid != stray.pid:
+            raise SystemError
+        return real(process)
+
+    waiting = [sys.executable, "-c", "input()"]
+    with subprocess.Popen(waiting, stdin=-1, env=os.environ | {MARK: str(tmp_path)}) as stray:
+        monkeypatch.setattr(psutil.Process, "environ", environ)
+        Watch(SimpleNamespace(has_kernel=False), tmp_path, 1000, 1000).end()
+        assert stray.wait(60) != 0
+
+
+def test_release_advises_no_option_that_it_lacks(monkeypatch):
+    def endless(*_, **__):
+        raise CellTimeoutError
+
+    monkeypatch.setattr(execute, "run", endless)
+    with pytest.raises(UserError, match="still running.*less to do") as refusal:
+        release._run_solved(load())
+    assert "--timeout" not in str(refusal.value)

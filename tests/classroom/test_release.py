@@ -17,8 +17,9 @@ from PIL import Image
 from coursekit.classroom import UserError, folders, installed, layout
 from coursekit.classroom.cli import main
 from coursekit.classroom.commands import release
-from coursekit.classroom.edition import build, choice, pictures
+from coursekit.classroom.edition import build, pictures
 from coursekit.classroom.edition.problem import Problem
+from coursekit.classroom.migrate import solutions_folder
 from support import ROOT
 from support.classes import unpack
 from support.editions import load, made_from, source, text_of, with_source
@@ -49,7 +50,9 @@ def paste(cell, colour, shown=True):
 def released(folder, *options):
     assert main(["release", str(folder), *map(str, options)]) == 0
     solutions = folder.with_name(f"{folder.name}-solutions")
-    return (folder / layout.EDITION).read_text(encoding="utf-8"), choice.stored_in(solutions).newest
+    return (folder / layout.EDITION).read_text(encoding="utf-8"), solutions_folder.release_in(
+        solutions
+    ).newest
 
 
 def test_each_picture_goes_to_whoever_it_is_for_and_into_a_revision(tmp_path):
@@ -231,7 +234,7 @@ def test_data_in_a_workbook_is_released_and_revised(tmp_path, data):
 def test_a_release_of_version_3_is_revised_with_its_own_checks_and_code(tmp_path):
     unpack(3, tmp_path)
     solutions = next(tmp_path.rglob("edition-solutions"))
-    earlier = choice.stored_in(solutions).newest
+    earlier = solutions_folder.release_in(solutions).newest
     _, revised = released(tmp_path / "new", "--revise", solutions)
     assert revised.release == earlier.release and revised.runs_like(earlier)
 

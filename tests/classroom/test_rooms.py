@@ -9,7 +9,7 @@ from coursekit.classroom.cli import main
 from coursekit.classroom.installed import PROJECT
 from support import ROOT
 
-FLOW = ["edition", "submissions", "autograde", "gradebook", "marking", "export"]
+FLOW = ["edition", "submissions", "autograde", "gradebook", "marking", "export", "migrate"]
 
 
 def rooms_imported_by(room):
@@ -24,6 +24,11 @@ def test_no_room_imports_a_later_one():
     for n, room in enumerate(FLOW):
         assert rooms_imported_by(room) <= set(FLOW[: n + 1])
     assert rooms_imported_by("gradebook") >= {"edition", "submissions"}
+
+
+def test_what_all_the_rooms_use_imports_none_of_them():
+    assert not rooms_imported_by(".") | rooms_imported_by("paper") | rooms_imported_by("templates")
+    assert "migrate" in rooms_imported_by("commands")
 
 
 def test_the_command_gives_its_version(capsys):

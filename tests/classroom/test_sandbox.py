@@ -8,7 +8,6 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -22,8 +21,8 @@ from support.classes import (
     RIGHT,
     TESTS,
     answered,
+    attempt_of,
     from_version_1,
-    load,
     main,
     page,
     rows,
@@ -220,8 +219,8 @@ def test_work_that_was_given_our_helpers_has_them_with_its_additions(scratch, na
     from coursekit.classroom.autograde import given
 
     notebook = nbformat.reads(from_version_1("assignment.ipynb").decode(), 4)
-    attempt = SimpleNamespace(name=f"a.zip/{name}.ipynb", notebook=notebook)
-    modules = given.modules(attempt, load().revision, b"p1 = None\nmine = 3")
+    attempt = attempt_of(notebook, f"a.zip/{name}.ipynb")
+    modules = given.modules(attempt, b"p1 = None\nmine = 3")
     folders.write_files(scratch / "home" / confine.GIVEN, modules)
     sources = [
         "import coursekit.shipped\nfrom helpers import mine, p1\n"

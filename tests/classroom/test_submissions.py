@@ -1,21 +1,27 @@
 """Who handed in what, and setting it into the edition. Nothing is run."""
 
+import ast
+import itertools
 import json
+import re
+import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_raw_cell
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from coursekit._places import NOTEBOOKS
 from coursekit.classroom import UserError
+from coursekit.classroom.autograde import evidence
 from coursekit.classroom.autograde.restore import restore
 from coursekit.classroom.cells import grade_id, is_untouched, statements
+from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.submissions.attempts import read_attempts
 from coursekit.classroom.submissions.download import find_deliveries
-from support.classes import RIGHT, answered, from_version_1, load, save
+from support.classes import RIGHT, answered, attempt_of, from_version_1, load, save
 
 NOTEBOOK = new_notebook(cells=[new_code_cell("1")])
 DOWNLOADS = {
@@ -219,7 +225,8 @@ def test_answers_find_their_cells_whatever_is_lost(released, answers, version, l
     notebook = answered(answers, first if version == "1.0" else released)
     for cell in notebook.cells:
         cell.update({key: new_raw_cell()[key] for key in lost})
-    assert restore(notebook, released) == []
+    editions = attempt_of(notebook).editions(Release([]))
+    assert restore(notebook, released, editions) == [] and len(editions) == (version == "1.0")
     assert {c.id: c.source for c in notebook.cells if "answers" in c.metadata} == answers
     assert [grade_id(c) for c in notebook.cells if grade_id(c)] == [c.id for c in released.cells]
 
@@ -296,6 +303,59 @@ def test_the_checks_of_another_release_are_replaced_without_blaming_the_student(
     setup.source = setup.source.replace("SIGMAS = 0.05, 6", "SIGMAS = 0.05, 7")
     assert restore(notebook, released) == []
     assert [cell.source for cell in notebook.cells if "SIGMAS = 0.05, 7" in cell.source] == []
+
+
+def test_a_formatter_changes_no_given_cell(released, tmp_path):
+    notebook = answered()
+    code = [cell for cell in notebook.cells if cell.cell_type == "code" and "given" in cell.id]
+    for cell in code:  # ast.unparse has its own quotes, brackets, spaces and line breaks
+        cell.source = ast.unparse(ast.parse(re.sub("(?m)^%.*", "", cell.source)))
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and cell.metadata.nbgrader.get("locked"):
+            cell.source = textwrap.fill(cell.source, 50, break_on_hyphens=False)
+    edited = deepcopy(notebook)
+    assert restore(notebook, released) == []
+    assert {c.id: c.source for c in notebook.cells if "answers" in c.metadata} == RIGHT
+    assert not any("from_given" in cell.metadata for cell in notebook.cells)
+    for cell in edited.cells:
+        cell.source = cell.source.replace("\ns = 1.0", "\ns = 2.0")
+    assert restore(edited, released) == [
+        "The given cell given_setup had been changed, and was put back."
+    ]
+
+
+def test_finding_the_answers_looks_at_each_cell_a_few_times(monkeypatch):
+    cells = [new_code_cell(f"x = {n}", metadata={"answers": "b"}) for n in range(500)]
+    notebook = nbformat.from_dict({"cells": [*cells, new_code_cell(id="b")]})
+    looks = itertools.count()
+    monkeypatch.setattr(
+        nbformat.NotebookNode, "__getattr__", lambda node, key: (next(looks), node[key])[1]
+    )
+    assert list(evidence.answers(notebook)) == ["b"] and next(looks) < 20 * len(cells)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        new_output("execute_result", {"text/plain": "x" * 9_000_000 + "end"}),
+        new_output("display_data", {"text/html": "<p>x" * 2_000_000, "text/plain": "end"}),
+        new_output("error", ename="E", evalue="x" * 9_000_000 + "end", traceback=["x" * 10**6]),
+    ],
+    ids=["value", "html", "error"],
+)
+def test_a_huge_output_is_cut_as_saved_and_in_the_rerun(released, output):
+    from coursekit.classroom.autograde.runner import _Client
+
+    notebook, outputs = answered(), []
+    next(cell for cell in notebook.cells if cell.id == "c_mean_code").outputs = [deepcopy(output)]
+    restore(notebook, released)
+    saved = next(cell for cell in notebook.cells if cell.id == "c_mean_code").metadata.saved
+    header = {"msg_type": output.output_type}
+    message = {"header": header, "parent_header": {}, "content": dict(output)} | header
+    client = _Client(notebook)
+    client.clear_before_next_output = False
+    client.output(outputs, message, None, 0)
+    assert all(len(str(kept)) < 300_000 and "end" in str(kept) for kept in (saved, outputs))
 
 
 def test_another_notebook_is_not_taken_for_a_blank_one(released):

@@ -17,9 +17,9 @@ import nbformat
 import pytest
 
 from coursekit.classroom.commands.opening import open_marks
-from coursekit.classroom.edition import choice
 from coursekit.classroom.gradebook import sheet
 from coursekit.classroom.gradebook.folder import MarksFolder
+from coursekit.classroom.migrate import solutions_folder
 from support.classes import (
     RIGHT,
     answered,
@@ -205,7 +205,7 @@ def test_version_2s_marks_folder_takes_a_change_of_points(tmp_path, version_2):
 
 
 def test_version_2s_solutions_folder_grades_its_class(tmp_path, version_2, capsys):
-    stored = choice.stored_in(tmp_path / "edition-solutions").newest
+    stored = solutions_folder.release_in(tmp_path / "edition-solutions").newest
     assert [(cell["source"], cell["metadata"]) for cell in stored.notebook["cells"]] == [
         (cell.source, cell.metadata) for cell in version_2.cells
     ]

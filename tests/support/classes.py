@@ -15,7 +15,10 @@ from coursekit.classroom.cells import grade_id
 from coursekit.classroom.cli import main
 from coursekit.classroom.commands import release
 from coursekit.classroom.edition import build
+from coursekit.classroom.edition.stored import Release, Revision
 from coursekit.classroom.gradebook.folder import MarksFolder
+from coursekit.classroom.migrate import v1_edition
+from coursekit.classroom.submissions.attempts import Attempt
 from support import STORED, TESTS
 from support.importers import Canvas
 from support.samplers import DIFFERENT
@@ -47,6 +50,13 @@ def answered(answers=RIGHT, blank=None):
     for cell in notebook.cells:
         cell.source = answers.get(grade_id(cell), cell.source)
     return notebook
+
+
+def attempt_of(notebook, name="a.ipynb"):
+    """As it comes in, for the installed edition."""
+    attempt = Attempt(name, name, "", notebook, {})
+    v1_edition.convert(attempt, Release([Revision("", "", load().student, {}, "")]))
+    return attempt
 
 
 def from_version_1(name):

@@ -11,7 +11,7 @@ from uuid import uuid4
 import nbformat
 from nbformat import NotebookNode
 
-from coursekit.classroom import folders, layout, migrate
+from coursekit.classroom import folders, layout
 from coursekit.classroom.autograde import confine, evidence, given
 from coursekit.classroom.autograde.restore import restore
 from coursekit.classroom.autograde.runner import Runner
@@ -79,16 +79,15 @@ def _assess(
     runner: Runner,
     folder: Path,
 ) -> Run:
-    constants = setup_cell.constants_of(attempt.notebook)
-    submission.revision = release.meant_for(constants)
+    submission.revision = release.meant_for(setup_cell.constants_of(attempt.notebook))
     revision = release.revisions[submission.revision]
     released, notebook = nbformat.from_dict(revision.notebook), deepcopy(attempt.notebook)
-    problems = restore(notebook, released, [other.notebook for other in release.revisions])
+    problems = restore(notebook, released, attempt.editions(release))
     notebook.metadata = released.metadata
     if not release.gave(attempt.notebook):
         problems.append("It comes from another release of the assignment, or an unknown revision.")
 
-    modules = given.modules(attempt, revision, files.get(given.HELPERS))
+    modules = given.modules(attempt, files.get(given.HELPERS))
     files = {name: content for name, content in files.items() if name not in modules}
     submission.beside = sorted(files)
     if evidence.answers(notebook):
@@ -96,9 +95,7 @@ def _assess(
         folders.write_files(folder, files | revision.files)
         problems += runner.run(notebook, folder)
         problems += evidence.problems(notebook)
-        if not revision.sets(constants) or _on_other_data(
-            attempt, notebook, revision, folder.parent
-        ):
+        if _on_other_data(attempt, notebook, revision, folder.parent):
             problems.append(
                 "It seems to have been done with other data, test points or s than were set."
             )
@@ -121,20 +118,16 @@ def _assess(
 
 
 def _on_other_data(attempt: Attempt, ran: NotebookNode, revision: Revision, home: Path) -> bool:
-    """Signs of it in what the checks found, or in what version 1's notebooks come with."""
-    said = [output.get("text", "") for cell in ran.cells for output in cell.get("outputs", [])]
-    if evidence.changed_energy(ran) or any(migrate.OTHER_ENERGY in text for text in said):
+    """Signs of it in the notebook's own constants, in what the checks found, or in its files."""
+    constants = setup_cell.constants_of(attempt.notebook)
+    if not revision.sets(constants) or evidence.changed_energy(ran):
         return True
-    if "training_data" in setup_cell.constants_of(attempt.notebook):
+    if "training_data" in constants:
         return False
-    from coursekit.classroom.migrate import v1_data as data
+    from coursekit.classroom.autograde import data
 
-    ours = Path(mkdtemp(dir=home))
-    folders.write_files(ours, revision.files)
-    if attempt.data and not data.same_points(attempt.data, ours / layout.DATA):
-        return True
-    s = revision.constants.get("s", 1.0)
-    return data.shows_another_optimum(attempt.notebook, ours / layout.DATA, s)
+    folders.write_files(ours := Path(mkdtemp(dir=home)), revision.files)
+    return data.is_other(attempt, ours / layout.DATA, revision.constants.get("s", 1.0))
 
 
 def _drawn(notebook: NotebookNode, folder: Path) -> dict[str, bytes]:

@@ -5,6 +5,7 @@ The rerun is evidence and not the verdict: our machine may lack what the student
 
 import builtins
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from copy import deepcopy
 
@@ -16,6 +17,7 @@ from coursekit.classroom.autograde.restore import restore
 from coursekit.classroom.autograde.runner import TIMED_OUT, place_of
 from coursekit.classroom.cells import errors, grade_id, has_role, is_check, passed
 from coursekit.classroom.edition.stored import Release
+from coursekit.classroom.submissions.attempts import Attempt
 from coursekit.classroom.submissions.submission import Outcome
 
 _OUR_CAUSES = {
@@ -91,25 +93,30 @@ def mistakes(notebook: NotebookNode, outcomes: dict[str, Outcome]) -> dict[str, 
 
 
 def changed_energy(notebook: NotebookNode) -> bool:
-    return bool(_report(notebook).get("other_energy"))
+    """The checks of an early release make no report, and only print a note."""
+    said = [output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", [])]
+    is_noted = any("Note: E is no longer the loss" in text for text in said)
+    return is_noted or bool(_report(notebook).get("other_energy"))
 
 
 def answers(notebook: NotebookNode) -> dict[str, str]:
     """A digest of all that each answered question's mark rests on. For code, that is all code."""
     theirs = [cell for cell in notebook.cells if "answers" in cell.metadata]
     code = [cell.source for cell in theirs if cell.cell_type == "code"]
-    found = {}
+    found, by_question = {}, defaultdict(list)
+    for cell in theirs:
+        by_question[cell.metadata.answers].append((cell.source, cell.get("attachments")))
     for cell in notebook.cells:
-        near = [(c.source, c.get("attachments")) for c in theirs if c.metadata.answers == cell.id]
+        near = by_question.get(cell.id, [])
         if near or (code and is_check(cell)):
             found[cell.id] = digest(near, code if cell.cell_type == "code" else [])
     return found
 
 
-def count_answers(saved: NotebookNode, release: Release) -> int:
+def count_answers(attempt: Attempt, release: Release) -> int:
     """How many questions a notebook answers, as it was handed in."""
-    released, trial = from_dict(release.newest.notebook), deepcopy(saved)
-    restore(trial, released, [revision.notebook for revision in release.revisions])
+    released, trial = from_dict(release.newest.notebook), deepcopy(attempt.notebook)
+    restore(trial, released, attempt.editions(release))
     questions = {grade_id(cell) for cell in released.cells if has_role(cell, "solution")}
     return len(questions & answers(trial).keys())
 
@@ -151,7 +158,7 @@ def _choose_saved_outputs(notebook: NotebookNode, doubts: dict[str, str]) -> Non
     """Once a printed result differs, as with an unseeded chain, no likeness of figures counts."""
     saved = [cell for cell in notebook.cells if cell.metadata.get("saved", {}).get("outputs")]
     code = [cell for cell in saved if not is_check(cell)]
-    other_results = [cell.id for cell in code if prints_otherwise(cell.metadata.saved, cell)]
+    other_results = {cell.id for cell in code if prints_otherwise(cell.metadata.saved, cell)}
     for cell in saved:
         theirs = cell.metadata.saved
         if is_check(cell):

@@ -15,12 +15,19 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_raw_cell
 
 from coursekit.classroom import UserError
-from coursekit.classroom.cells import defined_by, grade_id, has_role, is_untouched, statements
+from coursekit.classroom.cells import (
+    defined_by,
+    grade_id,
+    has_role,
+    is_untouched,
+    shorten,
+    statements,
+)
 from coursekit.classroom.edition import setup_cell
 from coursekit.classroom.edition.stored import Notebook
-from coursekit.classroom.migrate import v1_edition
 
 _LOOK_NEARBY = "This cell was left untouched. The answer may be in a cell next to it."
+_COMMENT = re.compile(r"(?<!\S)# .*")
 
 
 def restore(
@@ -86,10 +93,9 @@ class _Given:
             if name in self.answers or has_role(cell, "grade")
         ]
         self.leads_to: dict[str, str] = {}  # from a cell to the answer or check that follows it
-        self.lines: dict[str, set[str]] = defaultdict(set)  # of each cell, by name
+        self.texts: dict[str, set[str]] = defaultdict(set)  # of each cell, by name
         self.names: dict[str, str] = {}  # of the given cells, by text
         self.stubs = {""}
-        self._learn([(cell["name"], cell["source"]) for cell in v1_edition.CELLS])
         for notebook in (*revisions, released):
             self._learn([(grade_id(cell), cell["source"]) for cell in notebook["cells"]])
 
@@ -114,7 +120,7 @@ class _Given:
                 following = name
             name = name or source
             self.leads_to[name] = following
-            self.lines[name] |= _lines(source)
+            self.texts[name].add(source)
             if name in self.answers:
                 self.stubs.add(source)
             else:
@@ -152,42 +158,54 @@ class _Sorter:
         if name in self._given.marked and cell.get("outputs"):
             self._place.check = cell
         if name in self._given.leads_to and not is_untouched(cell):
-            known = self._given.lines[name]
+            texts = self._given.texts[name]
         else:  # whichever edition gave it
-            known = _lines(source)
+            texts = {source}
+        whole = "\n".join(texts)
+        known = _lines(whole) | set(map(_bare, _COMMENT.findall(whole)))
 
         if cell.cell_type != "code":
-            if text := _new_lines(source, known):
+            if _bare(source) not in map(_bare, texts) and (text := _new_lines(source, known)):
                 self._place.cells.append(_own("markdown", text, cell))
         elif name not in self._given.cells or source != self._given.cells[name].source.strip():
-            rest = self._take_statements(setup_cell.unstamped(source), known)
+            rest = self._take_statements(setup_cell.unstamped(source), texts, known)
             if text := _new_lines(rest, known):
                 shown = _from_given("raw", f"# Changed in a given cell; not run\n{text}")
                 self._place.cells.append(shown)
                 if re.search(r"(?m)^\s*[^#\s]", text):  # more than comments
                     self.notes.append(f"The given cell {name} had been changed, and was put back.")
 
-    def _take_statements(self, source: str, known: set[str]) -> str:
+    def _take_statements(self, source: str, texts: set[str], known: set[str]) -> str:
         """Take the imports and new names, which their answers may need. Returns the rest."""
         rest = source
+        given = {_bare(node) for text in texts for node, _ in statements(text)}
         for node, text in statements(source):
-            names = defined_by(node)
+            names, left = defined_by(node), ""
             if isinstance(node, ast.Import | ast.ImportFrom):
                 self.imports.append(text)
             elif names and not names & self._given.defined and not known >= _lines(text):
                 self._place.cells.append(_from_given("code", f"# Added to a given cell\n{text}"))
-            elif not setup_cell.is_checks(node):  # another release's checks are no edit
+            elif setup_cell.is_checks(node):  # another release's checks are no edit
+                pass
+            elif _bare(node) in given:  # and nor is a change of layout
+                left = "\n".join(_COMMENT.findall(text))
+            else:
                 continue
-            rest = rest.replace(text, "", 1)
+            rest = rest.replace(text, left, 1)
         return rest
 
 
+def _bare(text: str | ast.stmt) -> str:
+    """Without its layout: the spacing, and a statement's choice of quotes and brackets."""
+    return "".join((text if isinstance(text, str) else ast.unparse(text)).split())
+
+
 def _lines(text: str) -> set[str]:
-    return set(map(str.strip, text.splitlines()))
+    return set(map(_bare, text.splitlines()))
 
 
 def _new_lines(text: str, known: set[str]) -> str:
-    return "\n".join(line for line in text.splitlines() if line.strip() not in known).strip()
+    return "\n".join(line for line in text.splitlines() if _bare(line) not in known).strip()
 
 
 def _from_given(kind: str, source: str) -> NotebookNode:
@@ -206,6 +224,8 @@ def _own(kind: str, source: str, original: NotebookNode) -> NotebookNode:
 
 def _keep_saved(cell: NotebookNode, original: NotebookNode) -> None:
     count = original.get("execution_count")
+    for output in original.get("outputs", []):
+        shorten(output)
     cell.metadata.saved = NotebookNode(
         outputs=original.get("outputs", []), count=count if isinstance(count, int) else None
     )

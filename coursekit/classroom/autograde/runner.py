@@ -19,14 +19,13 @@ from nbformat.v4 import new_code_cell, new_output
 from coursekit.classroom import KERNEL_DISK, KERNEL_MEMORY
 from coursekit.classroom.autograde.confine import Sandbox
 from coursekit.classroom.autograde.watch import MARK, Watch, allow_enough_open_files
-from coursekit.classroom.cells import errors, grade_id, is_check, passed
+from coursekit.classroom.cells import errors, grade_id, is_check, passed, shorten
 from coursekit.classroom.execute import run
 
 TIMED_OUT = "CellTimeoutError"
 _SILENT = logging.Logger("kernels", logging.CRITICAL)  # what goes wrong is reported by student
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _ASK_FOR_REPORT = "__import__('sys').stdout.write(__import__('json').dumps(selfcheck.report()));"
-_END = 50_000  # characters kept at each end of what a cell prints
 
 
 class Runner:
@@ -130,16 +129,14 @@ def _font_lists() -> list[Path]:
 
 
 class _Client(NotebookClient):
-    """Holds only the two ends of what a cell prints, so that an endless print fills no memory."""
+    """Holds only the two ends of a cell's text, so that an endless print fills no memory."""
 
     def output(self, outs: list[Any], msg: Any, display_id: str | None, cell_index: int) -> Any:
         added = super().output(outs, msg, display_id, cell_index)
-        if added is None or added.output_type != "stream":
-            return added
-        if len(outs) > 1 and outs[-2].get("name") == added.name:
-            outs[-2].text += outs.pop().text
-        if len(text := outs[-1].text) > 2 * _END:
-            outs[-1].text = f"{text[:_END]}\n[left out: the middle]\n{text[-_END:]}"
+        if added is not None:
+            if added.output_type == "stream" and outs[1:] and outs[-2].get("name") == added.name:
+                outs[-2].text += outs.pop().text
+            shorten(outs[-1])
         return added
 
 

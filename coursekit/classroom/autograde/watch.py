@@ -37,12 +37,12 @@ class Watch:
 
     def kill(self) -> None:
         """Processes that left the family are found by the mark in their environment."""
-        marked = [
-            process
-            for process in psutil.process_iter(["environ"])
-            if (process.info["environ"] or {}).get(MARK) == str(self._home)
-        ]
-        for process in self._family() + marked:
+        doomed = self._family()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError, SystemError):  # the last from psutil 7 on macOS
+                if process.environ().get(MARK) == str(self._home):
+                    doomed.append(process)
+        for process in doomed:
             with suppress(psutil.Error):
                 process.kill()
 

@@ -16,7 +16,7 @@ from nbformat import NotebookNode
 
 from _helpers.progress import progress_bar
 from coursekit._clashes import clashes
-from coursekit.classroom import CELL_TIMEOUT, UserError, file_stem, folders
+from coursekit.classroom import CELL_TIMEOUT, UserError, file_stem, folders, installed, layout
 from coursekit.classroom.execute import execute, read_notebook
 from coursekit.classroom.paper import Paper
 
@@ -31,11 +31,11 @@ def handin(
     allow_errors: bool = False,
 ) -> None:
     source = (source or Path.cwd()).resolve()
-    edition = source if source.is_file() else source / folders.EDITION
-    paths = [edition] if edition.is_file() else folders.worked_notebooks(source)
+    edition = source if source.is_file() else source / layout.EDITION
+    paths = [edition] if edition.is_file() else layout.worked_notebooks(source)
     if not paths:
         raise UserError(
-            f"{source} has neither {folders.EDITION} nor notebooks 01 to 05. "
+            f"{source} has neither {layout.EDITION} nor notebooks 01 to 05. "
             "Run this in the folder that does, or name that folder with --from. "
             "For one notebook of another name, name the file with --from."
         )
@@ -125,8 +125,8 @@ def _archive(notebooks: dict[str, NotebookNode], folder: Path) -> bytes:
     text = "\n".join(cell.source for notebook in notebooks.values() for cell in notebook.cells)
     files = {}
     if re.search(r"(?m)^\s*(from|import) .*\b(coursekit|helpers)\b", text):
-        files = folders.code_files(folder if (folder / "coursekit").is_dir() else None)
-        files["requirements.txt"] = folders.requirements()
+        files = installed.code_files(folder if (folder / "coursekit").is_dir() else None)
+        files["requirements.txt"] = installed.requirements()
     named = re.findall(r"""(?<=["'(])[^"'()\n\0]{1,200}(?=["')])""", text)
     for name in [*folder.glob("*.py"), *named, *map(unquote, named), "requirements.txt"]:
         if os.path.isfile(folder / name):  # which, unlike Path.is_file, takes any text calmly

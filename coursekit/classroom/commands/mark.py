@@ -24,7 +24,10 @@ def _serve(out: Path, launch: bool) -> None:
 
     server = make(out, launch)
     address = f"http://127.0.0.1:{server.port}{START}?token={server.identity_provider.token}"
-    greeting = f"Mark at {address}\nMarks are saved as you go. Ctrl+C here ends."
+    greeting = (
+        f"Mark at {address}\nIf no page opens, or the browser shows an error, paste that address "
+        "into it.\nMarks are saved as you go. Ctrl+C here ends."
+    )
     server.io_loop.add_callback(print, greeting, flush=True)  # once it is listening
 
     def stop(number: int, _: object) -> None:

@@ -9,11 +9,13 @@ from coursekit.classroom.edition import choice
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.gradebook.folder import MarksFolder
 from coursekit.classroom.gradebook.roster import read_roster
+from coursekit.classroom.migrate import solutions_folder
 from coursekit.classroom.submissions import names
 from coursekit.classroom.submissions.download import Delivery, find_deliveries
 from coursekit.classroom.submissions.submission import Submission, submissions_of
 
 if TYPE_CHECKING:
+    from coursekit.classroom.submissions.attempts import Attempt
     from coursekit.classroom.submissions.intake import Contents
 
 
@@ -52,7 +54,7 @@ def make_plan(request: Request, folder: MarksFolder, scratch: Path) -> Plan:
     canvas_ids = _canvas_ids(request, folder, submissions)
     deliveries = find_deliveries(request.submissions, scratch, folder.out, submissions, canvas_ids)
     kept = folder.release if folder.store.exists() else None
-    release = choice.choose(kept, request.source, request.settings, request.again)
+    release = kept if kept and not (request.source or request.settings) else _asked(request, kept)
 
     done, new, named = folder.deliveries(), [], set()
     for delivery in deliveries:
@@ -61,10 +63,9 @@ def make_plan(request: Request, folder: MarksFolder, scratch: Path) -> Plan:
         # Moodle gives the same name to a notebook that is handed in again after another.
         is_back = any(one.delivery != delivery.folder for one in own)
         if delivery.folder not in done or (is_back and delivery.system == names.MOODLE):
-            from coursekit.classroom.autograde.evidence import count_answers
             from coursekit.classroom.submissions import intake
 
-            new.append(intake.read(delivery, release, scratch, count_answers))
+            new.append(intake.read(delivery, release, scratch, _count_answers))
     _require_the_right_release(new, len(deliveries), is_first=not submissions)
 
     has_new_revisions = kept is None or kept.revisions != release.revisions
@@ -78,6 +79,23 @@ def make_plan(request: Request, folder: MarksFolder, scratch: Path) -> Plan:
         if submission.graded and (is_asked or is_due):
             reruns.append(key)
     return Plan(release, has_new_revisions, deliveries, new, reruns)
+
+
+def _asked(request: Request, kept: Release | None) -> Release:
+    source = request.source or Path.cwd()
+    if (offered := solutions_folder.release_in(source)) is None:
+        from coursekit.classroom.migrate import v1_edition
+
+        v1_edition.refuse_as_source(source, request.settings)
+    return choice.choose(kept, offered, request.source, request.settings, request.again)
+
+
+def _count_answers(attempt: "Attempt", release: Release) -> int:
+    from coursekit.classroom.autograde.evidence import count_answers
+    from coursekit.classroom.migrate import v1_edition
+
+    v1_edition.convert(attempt, release)
+    return count_answers(attempt, release)
 
 
 def _canvas_ids(

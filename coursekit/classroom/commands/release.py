@@ -12,16 +12,18 @@ from nbformat import NotebookNode
 
 from coursekit.classroom import CELL_TIMEOUT, UserError, folders, installed, layout
 from coursekit.classroom.cells import errors, is_check, passed
-from coursekit.classroom.edition import build, choice, doubts, setup_cell, stored
+from coursekit.classroom.edition import build, doubts, setup_cell, stored
 from coursekit.classroom.edition.build import Edition
 from coursekit.classroom.edition.settings import DEFAULTS
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.execute import execute, plain
+from coursekit.classroom.migrate import solutions_folder, v1_edition
 
 # These would give answers away, so they stay behind even if a module that students get names them.
 _ANSWERS = re.compile(r"helpers\.py|_helpers/fast\.py|coursekit/(__init__\.py|_posterior/.*)")
 # Of the files that are not Python, students get only those from which a paper is set.
 _FOR_PAPER = re.compile(r"coursekit/classroom/(templates/paper\.|paper/).*(?<!\.py)")
+_IF_SLOW = "Every student's would be too. Set fewer points of data, or give the cell less to do."
 
 
 def release(
@@ -36,13 +38,14 @@ def release(
     folders.require_empty(solutions)
     if solutions.resolve().is_relative_to(folder.resolve()):
         raise UserError(f"--solutions must be outside {folder}, which students get.")
-    earlier = choice.stored_in(revise) if revise else None
+    earlier = solutions_folder.release_in(revise) if revise else None
     if revise and not (earlier and (revise / build.SOURCE.name).is_file()):
         raise UserError(
             f"--revise takes a release's solutions folder, with its {build.SOURCE.name}, "
             f"and {revise} is none."
         )
 
+    v1_edition.refuse_as_source(source or revise or Path.cwd(), settings)
     made = build.load(settings, source or revise, earlier.newest if earlier else None)
     notes = doubts.of_helpers(source or revise or Path.cwd(), made.settings)
     if not (earlier and earlier.newest.sets(setup_cell.constants_of(made.student))):
@@ -81,7 +84,8 @@ def _run_solved(made: Edition) -> NotebookNode:
     """The solved edition as it ran, if it earns every automatic point and nothing in it fails."""
     with TemporaryDirectory() as scratch:
         folders.write_files(Path(scratch), {layout.EDITION: _bytes(made.solved)})
-        solved = execute(Path(scratch, layout.EDITION), CELL_TIMEOUT, allow_errors=True)
+        path = Path(scratch, layout.EDITION)
+        solved = execute(path, CELL_TIMEOUT, allow_errors=True, if_slow=_IF_SLOW)
     for cell in solved.cells:
         faults = [f"{name}: {plain(message)}" for name, message in errors(cell).items()]
         if is_check(cell) and not passed(cell):

@@ -13,6 +13,7 @@ from coursekit.classroom.commands.planning import Plan, Request
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.gradebook import entry
 from coursekit.classroom.gradebook.folder import MarksFolder
+from coursekit.classroom.migrate import v1_edition
 from coursekit.classroom.submissions import intake
 from coursekit.classroom.submissions.job import Job, graded_attempt
 
@@ -37,6 +38,9 @@ def jobs_in(plan: Plan, folder: MarksFolder, scratch: Path) -> list[Job]:
             lost.append(job.submission.name)
     if lost:
         print(f"To run these again, grade the download that they came in: {listed(lost)}.")
+    for job in jobs.values():
+        if job.attempt:  # which may have been read again from the files that were kept
+            v1_edition.convert(job.attempt, folder.release)
     return list(jobs.values())
 
 

@@ -19,7 +19,6 @@ from coursekit.classroom.edition.settings import DEFAULTS, Settings, read_settin
 from coursekit.classroom.edition.stored import Revision, wording_of
 from coursekit.classroom.edition.student import for_students, require_no_answers
 from coursekit.classroom.execute import read_notebook
-from coursekit.classroom.migrate import v1_edition
 
 SOURCE = DEFAULTS.with_suffix(".ipynb")
 
@@ -105,8 +104,6 @@ def load(
         raise UserError(f"{source} holds none of {DEFAULTS.name}, {SOURCE.name} and {layout.DATA}.")
     chosen = read_settings(settings or (own_settings if own_settings.is_file() else None))
     origin = own_source if own_source.is_file() else SOURCE
-    if origin == SOURCE and chosen.path == DEFAULTS:
-        v1_edition.refuse_as_source(worked)
     data = chosen.data or (data if data.is_file() else TRAINING_POINTS)
     problem = pose(chosen, data)
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from coursekit.classroom import UserError, layout
+from coursekit.classroom import UserError
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.stored import Release, wording_of
 
@@ -13,25 +13,18 @@ _OTHER = (
 )
 
 
-def stored_in(folder: Path) -> Release | None:
-    """The release in a solutions folder, or in a folder that stood for one in an earlier format."""
-    if (folder / stored.FILE).is_file():
-        return stored.read(folder / stored.FILE)
-    if not any((folder / name).is_file() for name in ("solved.ipynb", layout.EDITION)):
-        return None
-    from coursekit.classroom.migrate import v1_edition, v2_solutions
-
-    return v2_solutions.release_in(folder) or v1_edition.release_in(folder)
-
-
 def choose(
-    kept: Release | None, source: Path | None, settings: Path | None, again: bool
+    kept: Release | None,
+    offered: Release | None,
+    source: Path | None,
+    settings: Path | None,
+    again: bool,
 ) -> Release:
-    """`kept` is the marks folder's release, if it has one yet. Its revisions keep their places."""
-    if kept and not (source or settings):
-        return kept
+    """From the marks folder's release and the one that is stored in `source`, where there are any.
+
+    The revisions that are `kept` keep their places.
+    """
     folder = source or Path.cwd()
-    offered = stored_in(folder)
     if offered is None:
         return _with_built(kept, source, settings, again)
     release = _joined(kept, offered, again) if kept else offered

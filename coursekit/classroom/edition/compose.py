@@ -154,12 +154,21 @@ def _apportion(notebook: NotebookNode, settings: Settings) -> None:
             )
             raise settings.fault(f"points.{key}", remedy)
         weights = np.array([roles[name].points or 1e-9 for name in free])
-        shares = np.round(left * weights / weights.sum(), 2)
-        if free:  # the rounding's remainder goes to an answer whose weight is its own, if any is
-            alike = (weights == weights[:, None]).sum(axis=1)
-            shares[np.lexsort((-weights, alike))[0]] += left - shares.sum()
-        for name, share in zip(free, shares, strict=True):
+        for name, share in zip(free, _shares(left, weights) if free else [], strict=True):
             roles[name].points = round(float(share), 9)
+
+
+def _shares(total: float, weights: np.ndarray) -> np.ndarray:
+    """In the roundest steps that leave each share within a third of its due, and add up."""
+    due = total * weights / weights.sum()
+    alike = (weights == weights[:, None]).sum(axis=1)
+    for step in (0.5, 0.25, 0.1, 0.05, 0.01):
+        shares = step * np.round(due / step)
+        # The remainder goes to an answer whose weight is its own, if any is.
+        shares[np.lexsort((-weights, alike))[0]] += total - shares.sum()
+        if np.allclose(shares, due, rtol=1 / 3):
+            break
+    return shares
 
 
 def _values(settings: Settings, problem: Problem, points: dict[str, float]) -> dict[str, str]:

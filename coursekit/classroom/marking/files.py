@@ -4,7 +4,7 @@ A file's type is one of those named here, and never guessed by the browser. All 
 sandbox, where nothing runs and nothing is fetched. A browser's PDF viewer has a sandbox of its own.
 """
 
-import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
@@ -15,6 +15,7 @@ from coursekit.classroom import digest, layout
 from coursekit.classroom.gradebook.folder import MarksFolder
 from coursekit.classroom.gradebook.row import Row
 from coursekit.classroom.marking.pile import key_of
+from coursekit.classroom.paper.richtext import picture_in
 from coursekit.classroom.submissions import received
 
 _SANDBOX = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -33,6 +34,7 @@ class File:
     name: str
     path: Path
     owner: str  # the key of the row on whose page it is
+    as_it_came: bool = False
 
     @property
     def key(self) -> str:
@@ -50,8 +52,10 @@ class File:
     def served(self) -> tuple[bytes, dict[str, str]]:
         """Its content, and the headers to send with that."""
         content, ending = self.path.read_bytes(), self.path.suffix.lower()
-        if ending in (".tif", ".tiff"):  # which scanners write, and few browsers read
-            content, ending = _as_png(content) or (content, ending)
+        if ending in (".tif", ".tiff") and not self.as_it_came:  # which few browsers read
+            with suppress(OSError, ValueError, Image.DecompressionBombError):
+                content, kind, _ = picture_in(content)
+                ending = f".{kind}"
         if ending == ".pdf":
             return content, {"Content-Type": _TYPES[ending]}
         headers = {"Content-Security-Policy": _SANDBOX}
@@ -73,15 +77,7 @@ def beside(folder: MarksFolder, row: Row) -> list[File]:
 def as_they_came(folder: MarksFolder, row: Row) -> list[File]:
     """From every download, notebooks and zips among them."""
     return [
-        File(name, path, key_of(row))
+        File(name, path, key_of(row), as_it_came=True)
         for one in (row, *row.joined)
         for name, path in received.files_of(one.submission, folder.out).items()
     ]
-
-
-def _as_png(content: bytes) -> tuple[bytes, str] | None:
-    try:
-        Image.open(io.BytesIO(content)).convert("RGB").save(packed := io.BytesIO(), "png")
-    except (OSError, ValueError, Image.DecompressionBombError):
-        return None
-    return packed.getvalue(), ".png"

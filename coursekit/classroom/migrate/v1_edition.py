@@ -1,36 +1,28 @@
-"""Version 1's edition: a folder whose notebook imports its given code, and reads its data."""
+"""Version 1's edition: a folder whose notebook imports its given code, and reads its data.
+
+v1_edition.json has its cells, by which its notebooks are known without their metadata.
+v1_given.json has the code that its students got, with release 3.0's selfcheck, and what its
+walkthrough had besides. Both are frozen.
+"""
 
 import ast
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 
-from coursekit.classroom import UserError, installed, layout
+from coursekit.classroom import UserError, layout
 from coursekit.classroom.cells import defined_by, grade_id, has_role, statements
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.student import tidy
 from coursekit.classroom.execute import read_notebook
-
-# Its cells, by which its notebooks are known without their metadata.
-CELLS = json.loads(Path(__file__).with_suffix(".json").read_text(encoding="utf-8"))
+from coursekit.classroom.submissions.attempts import Attempt
 
 _TITLE = "Bayesian machine learning by Metropolis sampling"
 _NO_GUIDE = "Version 1.0's edition came with no rubric or model answer."
 _OLD_IMPORT = "from coursekit.shipped import note_if_replaced"
-_SHIPPED = b'def note_if_replaced(x, y):\n    """Its note was for the reader of a notebook."""\n'
-_REPORT = b"""
-
-def say(text):
-    import inspect
-
-    return Markdown(inspect.cleandoc(text))
-
-
-def vector(values, form=".2f"):
-    return "(" + ", ".join(format(value, form) for value in values) + ")"
-"""
 _SELFCHECK = """
 
 from coursekit.selfcheck import SelfCheck
@@ -45,20 +37,18 @@ def recognises(notebook: stored.Notebook) -> bool:
     return any(grade_id(cell) == "given_01_1" or _OLD_IMPORT in cell["source"] for cell in cells)
 
 
-def with_old_names(code: dict[str, bytes]) -> dict[str, bytes]:
-    """Today's code, and what has gone from it that version 1's notebooks import."""
-    report = "coursekit/report.py"
-    return code | {"coursekit/shipped.py": _SHIPPED, report: code[report] + _REPORT}
-
-
-def given_code() -> dict[str, bytes]:
-    """What the edition imports, by relative path. As in its own folder, there is no sampler."""
-    withheld = ("coursekit/_posterior/", "coursekit/classroom/")
-    code = {
-        name: text for name, text in installed.code_files().items() if not name.startswith(withheld)
-    }
-    code["helpers.py"] += b"\ndel metropolis, metropolis_step\n"
-    return with_old_names(code)
+def convert(attempt: Attempt, release: stored.Release) -> None:
+    """Give work on that edition, or for it, the cells and the code that went with it."""
+    if attempt.own_edition or not any(map(recognises, [attempt.notebook, release.newest.notebook])):
+        return
+    cells = [
+        {"source": cell["source"], "metadata": {"nbgrader": {"grade_id": cell["name"]}}}
+        for cell in _frozen("v1_edition.json")
+    ]
+    given = _frozen("v1_given.json")
+    code = given["edition"] | (given["walkthrough"] if attempt.is_walkthrough else {})
+    attempt.own_edition = {"cells": cells}
+    attempt.own_modules = {name: text.encode() for name, text in code.items()}
 
 
 def release_in(folder: Path) -> stored.Release | None:
@@ -70,7 +60,7 @@ def release_in(folder: Path) -> stored.Release | None:
     notebook = read_notebook(path)
     if "given_01_1" not in map(grade_id, notebook.cells):
         return None
-    stubs = {cell["name"]: cell["source"] for cell in CELLS}
+    stubs = {cell["name"]: cell["source"] for cell in _frozen("v1_edition.json")}
     answers = [cell for cell in tidy(notebook).cells if has_role(cell, "solution")]
     guides = {cell.id: _NO_GUIDE for cell in answers if has_role(cell, "grade")}
     if path.name != layout.EDITION:
@@ -82,8 +72,10 @@ def release_in(folder: Path) -> stored.Release | None:
     return stored.Release([stored.to_store(_TITLE, notebook, guides, data)])
 
 
-def refuse_as_source(notebooks: list[Path]) -> None:
+def refuse_as_source(folder: Path, settings: Path | None) -> None:
     """Notebooks 01 to 05 once defined the edition, so these may hold an instructor's changes."""
+    is_set = settings or any((folder / f"edition.{kind}").is_file() for kind in ("toml", "ipynb"))
+    notebooks = [] if is_set else layout.worked_notebooks(folder)
     if notebooks and "given_01_1" in map(grade_id, read_notebook(notebooks[0]).cells):
         raise UserError(
             f"the notebooks in {notebooks[0].parent} are version 1.0's, and no longer define an "
@@ -110,3 +102,7 @@ def _test_points(helpers: Path) -> str:
         if isinstance(node, ast.Assign) and defined_by(node) == {"TEST_POINTS"}:
             return ast.unparse(node.value)
     return "TEST_POINTS"
+
+
+def _frozen(name: str) -> Any:
+    return json.loads(Path(__file__).with_name(name).read_bytes())

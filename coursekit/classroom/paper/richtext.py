@@ -12,11 +12,13 @@ from urllib.parse import unquote
 from uuid import uuid4
 
 import nh3
+import numpy as np
 from markdown_it import MarkdownIt
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 from coursekit.classroom.paper.maths import Formula
 
+_MOST_PIXELS = 100_000_000  # of all a scan's pages
 LIVE = r"(?i:</?(script|iframe|svg|canvas|video|audio|object|embed|math)\b)"  # needs a browser
 _KEY = uuid4().hex  # which nobody types
 _MARK = rf"@{_KEY}(?P<n>\d+)@"  # stands in for a formula while the Markdown is read
@@ -191,9 +193,28 @@ def picture_in(content: bytes) -> tuple[bytes, str, tuple[float, float]]:
     size, kind = ImageOps.exif_transpose(picture).size, str(picture.format).lower()
     kind = kind.replace("mpo", "jpeg")  # which is what Pillow calls a phone's JPEG
     if kind not in ("png", "jpeg", "gif", "webp"):
-        picture.convert("RGBA").save(packed := io.BytesIO(), kind := "png")
-        content = packed.getvalue()
+        whole = _all_pages(picture)
+        whole.save(packed := io.BytesIO(), kind := "png")
+        content, size = packed.getvalue(), whole.size
     return content, kind, size
+
+
+def _all_pages(scan: Image.Image) -> Image.Image:
+    """One under another, in 8 bits. Pillow alone would clip 16 bits to white."""
+    pages = []
+    for page in map(ImageOps.exif_transpose, ImageSequence.Iterator(scan)):
+        if page.mode[0] in "IF":
+            levels = np.asarray(page, float)
+            page = Image.fromarray((255 * levels / (levels.max() or 1)).astype(np.uint8))
+        pages.append(page.convert("RGBA"))
+        size = max(page.width for page in pages), sum(page.height for page in pages)
+        if size[0] * size[1] > _MOST_PIXELS:
+            raise ValueError("too many pages")
+    whole, top = Image.new("RGBA", size), 0
+    for page in pages:
+        whole.paste(page, (0, top))
+        top += page.height
+    return whole
 
 
 def _closing(text: str, start: int, closer: str) -> int | None:

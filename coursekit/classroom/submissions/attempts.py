@@ -14,6 +14,8 @@ import nbformat
 from nbformat import NotebookNode
 
 from coursekit.classroom import UserError, digest, layout
+from coursekit.classroom.edition import setup_cell
+from coursekit.classroom.edition.stored import Notebook, Release
 from coursekit.classroom.edition.worked import merge
 from coursekit.classroom.submissions.download import (
     DEEPEST,
@@ -32,6 +34,13 @@ class Attempt:
     order: str  # the upload's number or time, where the system gives one
     notebook: NotebookNode
     around: dict[str, Path]  # the other files, by the names that the notebook would use
+    own_edition: Notebook | None = None  # the blank that it was done on, if no release has that
+    own_modules: dict[str, bytes] | None = None  # of ours, if it was given others than today's
+
+    def editions(self, release: Release) -> list[Notebook]:
+        """All that its student may have been given."""
+        ours = [revision.notebook for revision in release.revisions]
+        return [self.own_edition, *ours] if self.own_edition else ours
 
     @cached_property
     def digest(self) -> str:
@@ -48,6 +57,12 @@ class Attempt:
         """A digest of its outputs, or nothing if it has none."""
         outputs = [output for cell in self.notebook.cells for output in cell.get("outputs", [])]
         return digest(outputs) if outputs else ""
+
+    @property
+    def is_walkthrough(self) -> bool:
+        """Notebooks 01 to 05, and no edition that was saved under the first one's name."""
+        is_named = PurePosixPath(self.name).name.startswith("01_network_and_loss")
+        return is_named and "training_data" not in setup_cell.constants_of(self.notebook)
 
     @property
     def data(self) -> Path | None:

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nbformat import NotebookNode
-
 from coursekit.classroom import UserError, digest, listed
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.submissions import names, received
@@ -38,7 +36,7 @@ def read(
     delivery: Delivery,
     release: Release,
     scratch: Path,
-    count_answers: Callable[[NotebookNode, Release], int],
+    count_answers: Callable[[Attempt, Release], int],
 ) -> Contents:
     """Never raises: what is wrong with a file is one of the faults."""
     contents = Contents(delivery)
@@ -46,7 +44,7 @@ def read(
     ours = []
     for attempt in attempts:
         try:
-            answered = count_answers(attempt.notebook, release)
+            answered = count_answers(attempt, release)
             ours.append(release.gave(attempt.notebook))
         except Exception as error:
             known = isinstance(error, UserError)

@@ -1,4 +1,4 @@
-"""Whether work on version 1's edition, which holds no data itself, used the data that was set."""
+"""Whether work that reads its data from a file, as the walkthrough does, used what was set."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,14 @@ import numpy as np
 from nbformat import NotebookNode
 
 from coursekit import read_points
+from coursekit.classroom.submissions.attempts import Attempt
+from helpers import find_optimum
+
+
+def is_other(attempt: Attempt, ours: Path, s: float) -> bool:
+    if attempt.data and not _same_points(attempt.data, ours):
+        return True
+    return _shows_another_optimum(attempt.notebook, ours, s)
 
 
 def _points_in(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -17,21 +25,19 @@ def _points_in(path: Path) -> tuple[np.ndarray, np.ndarray]:
         return np.empty((0, 2)), np.empty(0)
 
 
-def same_points(theirs: Path, ours: Path) -> bool:
+def _same_points(theirs: Path, ours: Path) -> bool:
     if theirs.read_bytes() == ours.read_bytes():
         return True
     (x, y), (our_x, our_y) = _points_in(theirs), _points_in(ours)
     return bool(y.size) and np.array_equal(x, our_x) and np.array_equal(y, our_y)
 
 
-def shows_another_optimum(submitted: NotebookNode, ours: Path, s: float) -> bool:
+def _shows_another_optimum(submitted: NotebookNode, ours: Path, s: float) -> bool:
     """The w* that the notebook last printed is the only trace of its data."""
     outputs = str([cell.get("outputs") for cell in submitted.cells]).replace("\N{MINUS SIGN}", "-")
     row = re.search(r"\{w\}\^\*\$" + r" \| (-?\d+\.\d{3})" * 4, outputs)
     if not row:
         return False
-    from helpers import find_optimum
-
     x, y = _points_in(ours)
     shown = [float(w) for w in row.groups()[:3]]
     return bool(y.size) and abs(find_optimum(x, y, s) - shown).max() > 0.002
