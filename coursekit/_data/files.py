@@ -35,14 +35,20 @@ _USE_OF_TEXT = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d+)""")
 
 def decode(raw: bytes) -> str:
     """Text that was saved as UTF-8, UTF-16, UTF-32 or Windows-1252, without its byte-order mark."""
+    return decode_with_encoding(raw)[0]
+
+
+def decode_with_encoding(raw: bytes) -> tuple[str, str]:
+    """The same text, and chardet's name for the encoding that it was in."""
     encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
+    encoding = encoding or "utf-8"
     try:
-        text = raw.decode(encoding or "utf-8")
+        text = raw.decode(encoding)
     except UnicodeDecodeError:
         raise ValueError(_NOT_TEXT) from None
     if "\0" in text:
         raise ValueError(_NOT_TEXT)
-    return text.lstrip("\ufeff")
+    return text.lstrip("\ufeff"), encoding
 
 
 def is_workbook(raw: bytes) -> bool:
