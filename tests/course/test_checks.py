@@ -121,8 +121,8 @@ def test_loop_check_names_the_mistake(answers, mistake):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mistake", MISTAKES)
-def test_loop_check_shows_its_advice_on_one_line(mistake):
+@pytest.mark.parametrize("mistake", ["flipped", "one-sided"])  # test_marks has the loop's own
+def test_loop_check_shows_its_advice_about_the_step_on_one_line(mistake):
     lines = failure(checks.check_chain, define(MISTAKES[mistake])[1])._render_traceback_()
     assert any(ADVICE[mistake] in line for line in lines)
 
