@@ -33,6 +33,14 @@ def in_place(function: np.ufunc, values: Any) -> Any:
     return function(values, out=values if np.ndim(values) else None)
 
 
+@np.errstate(over="ignore")
+def sigmoid(a: Array) -> Array:
+    """1 / (1 + e^-a), written over a. On a large array it is several times as fast as expit."""
+    np.exp(np.negative(a, out=a), out=a)
+    a += 1
+    return np.reciprocal(a, out=a)
+
+
 def exp(value: float) -> float:
     """e to this power, or infinity where that is too large for a float."""
     return math.exp(value) if value < 709 else math.inf

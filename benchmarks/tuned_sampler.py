@@ -41,7 +41,7 @@ def with_emcee(x: Array, y: Array) -> Sampler:
     return sample
 
 
-def with_numpyro(x: Array, y: Array, warm_up: int) -> Sampler:
+def with_numpyro(x: Array, y: Array, warm_up: int, s: float = 1.0) -> Sampler:
     import numpyro
 
     numpyro.set_host_device_count(2)
@@ -50,7 +50,7 @@ def with_numpyro(x: Array, y: Array, warm_up: int) -> Sampler:
 
     def energy(w: Array) -> object:
         a = jnp.dot(x, w[:-1]) + w[-1]
-        return jnp.sum(jnp.logaddexp(0, a) - y * a) + jnp.dot(w, w) / 2
+        return jnp.sum(jnp.logaddexp(0, a) - y * a) + jnp.dot(w, w) / (2 * s**2)
 
     def one_chain(key: object) -> object:
         kernel = numpyro.infer.NUTS(potential_fn=energy, dense_mass=True)

@@ -11,13 +11,13 @@ import numpy as np
 
 import helpers
 from _helpers.progress import progress_bar
+from coursekit._posterior.force import LeftoverForce
 from helpers import Array
 
 _CHAINS = 128
 _DURATION = 1.7  # of a trajectory: about a quarter period, after which the start is forgotten
 _KICKS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)  # a trajectory's choices of how many steps
-_ENERGY_COST = 2  # of ending a trajectory, in kicks
-_BLOCK = 600  # training points at a time, so that the work stays in the processor's cache
+_ENERGY_COST = 2  # of ending a trajectory, in kicks from every training point
 _MOST_NUMBERS, _MOST_KICKS = 2e7, 40_000  # they bound the memory and the time of a hopeless run
 
 
@@ -31,7 +31,7 @@ class Trajectories:
         self._E = helpers.energy_function(x, y, s)
         self._centre = helpers.find_optimum(x, y, s)
         self._axes = helpers.laplace_axes(self._centre, x, s)
-        self._force = leftover_force(self._signed, s, self._centre, self._axes)
+        self._force = LeftoverForce(self._signed, s, self._centre, self._axes)
         self._u = np.zeros((len(self._centre), _CHAINS))
         self._energy = self._E(self._weights(self._u))
         self._kicks = 2
@@ -80,7 +80,7 @@ class Trajectories:
         blur = 0.01 * np.eye(len(u))  # if no chain has moved, shrink, but not to nothing
         stretch = np.linalg.cholesky(np.cov(u) + blur)
         self._centre, self._axes = self._centre + self._axes @ shift, self._axes @ stretch
-        self._force = leftover_force(self._signed, self._s, self._centre, self._axes)
+        self._force = LeftoverForce(self._signed, self._s, self._centre, self._axes)
         self._u = np.linalg.solve(stretch, self._u - shift[:, None])
         widths = np.linalg.svd(stretch, compute_uv=False)
         return float(np.sqrt(np.mean(shift**2))), float(abs(np.log(widths)).max())
@@ -89,7 +89,7 @@ class Trajectories:
         """Try one trajectory with ever finer steps, and keep what gives most for its cost."""
         p, best = self._rng.standard_normal(self._u.shape), 0.0
         for kicks in _KICKS:
-            cost = kicks + _ENERGY_COST
+            cost = kicks * self._force.share + _ENERGY_COST
             if 1 / cost < best:  # it could not win even if it were always accepted
                 break
             _, _, rise = self._propose(p, np.full(_CHAINS, _DURATION), kicks)
@@ -121,30 +121,3 @@ def trajectory(
         state.imag += dt * force(state.real)
         state *= half_turn
     return state.real, state.imag
-
-
-def leftover_force(signed: Array, s: float, centre: Array, axes: Array) -> Callable[[Array], Array]:
-    """The function u - dE/du. `signed` holds the inputs, negated where the label is 1.
-
-    Only the energy that accepts a move need be exact, so this is in single precision, which is
-    three times as fast.
-    """
-    spring = np.eye(len(centre)) - axes.T @ axes / s**2
-    pull = axes.T @ centre[:, None] / s**2
-    blocks = [
-        ((-rows @ axes).astype(np.float32), (-rows @ centre[:, None]).astype(np.float32))
-        for rows in np.split(signed, range(_BLOCK, len(signed), _BLOCK))
-    ]
-
-    def force(u: Array) -> Array:
-        u = np.ascontiguousarray(u)
-        total, rounded = spring @ u - pull, u.astype(np.float32)
-        for slopes, offsets in blocks:
-            z = slopes @ rounded  # in place, this becomes the probability of the wrong label
-            z += offsets
-            np.exp(z.clip(-40, 40, out=z), out=z)
-            z += 1
-            total += slopes.T @ np.reciprocal(z, out=z)
-        return total
-
-    return force

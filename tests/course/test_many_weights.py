@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import norm
 from sklearn.datasets import load_breast_cancer
@@ -125,9 +124,9 @@ def test_the_chains_are_unbiased_if_and_only_if_they_are_reversible(
     data, exact, monkeypatch, mistake
 ):
     """With a third feature that is always 0, the other three weights are still the grid's."""
-    force, follow = hamiltonian.leftover_force, hamiltonian.trajectory
+    force, follow = hamiltonian.LeftoverForce, hamiltonian.trajectory
     if mistake == "a force that is 10% off":
-        monkeypatch.setattr(hamiltonian, "leftover_force", lambda X, *rest: force(1.1 * X, *rest))
+        monkeypatch.setattr(hamiltonian, "LeftoverForce", lambda X, *rest: force(1.1 * X, *rest))
     if mistake == "a kick out of turn":
         monkeypatch.setattr(
             hamiltonian, "trajectory", lambda f, u, p, dt, n: follow(f, u, p + dt * f(u), dt, n)
@@ -139,14 +138,20 @@ def test_the_chains_are_unbiased_if_and_only_if_they_are_reversible(
     assert within.all() == (mistake != "a kick out of turn")
 
 
-def test_the_quick_force_is_the_plain_gradient():
+@pytest.mark.parametrize(
+    "n, widening, share, most_error",
+    [(500, 1, 1, 1e-8), (1300, 100, 1, 1e-4), (3000, 1, 0.2, 0.01)],
+)
+def test_the_quick_force_is_the_plain_gradient(n, widening, share, most_error):
+    """To rounding, unless there are so many points that most of them can be taken as straight."""
     rng = np.random.default_rng(0)
-    x, y, u = rng.normal(size=(1300, 5)), rng.integers(2, size=1300), rng.normal(0, 3, (6, 9))
+    x, y, u = rng.normal(size=(n, 5)), rng.integers(2, size=n), rng.normal(size=(6, 20))
     centre = find_optimum(x, y, 0.5) + 0.1
-    axes = laplace_axes(centre, x, 0.5)
-    force = hamiltonian.leftover_force(inputs(x) * (1 - 2 * y)[:, None], 0.5, centre, axes)
-    plain = gradient(centre + u.T @ axes.T, x, y, 0.5) @ axes
-    assert_allclose(u - force(u), plain.T, atol=1e-4)
+    axes = widening * laplace_axes(centre, x, 0.5)
+    force = hamiltonian.LeftoverForce(inputs(x) * (1 - 2 * y)[:, None], 0.5, centre, axes)
+    plain = np.transpose([gradient(centre + axes @ column, x, y, 0.5) @ axes for column in u.T])
+    assert force.share == share
+    assert np.mean((u - force(u) - plain) ** 2) < most_error < np.mean((u - plain) ** 2)
 
 
 def test_a_seed_repeats_and_the_arguments_are_left_alone():
