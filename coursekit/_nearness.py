@@ -1,5 +1,7 @@
 """Whether a case is far from the training points, beside their own distances from each other."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,11 +27,15 @@ class Neighbourhood:
         cov = (z.T @ z + np.eye(z.shape[1])) / len(z)
         self._rounding = np.linalg.inv(np.linalg.cholesky(cov)).T
         self._points = z @ self._rounding
-        self.reach = _LEAST
-        if len(z) > 1:
-            some = range(0, len(z), -(-len(z) // _BLOCK))
-            usual = np.quantile([self._to_the_others(i) for i in some], _SHARE, method="lower")
-            self.reach = max(_LEAST, float(usual))
+        self._squares = np.vecdot(self._points, self._points)
+
+    @cached_property
+    def reach(self) -> float:
+        n = len(self._points)
+        if n < 2:
+            return _LEAST
+        distances = [self._to_the_others(i) for i in range(0, n, -(-n // _BLOCK))]
+        return max(_LEAST, float(np.quantile(distances, _SHARE, method="lower")))
 
     def excludes(self, z: Array) -> NDArray[np.bool_]:
         """For each row, whether it is out of reach of every training point."""
@@ -48,6 +54,6 @@ class Neighbourhood:
         """
         point, n = self._points[i], len(self._points)
         overlaps, own = self._points @ point, point @ point
-        squares = np.vecdot(self._points, self._points) - 2 * overlaps + own
+        squares = self._squares - 2 * overlaps + own
         squares += (overlaps - own) ** 2 / (n - 1 - own)
         return float(np.sqrt(np.delete(squares, i).min().clip(min=0)))

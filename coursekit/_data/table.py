@@ -1,7 +1,10 @@
 """The table that a file holds, and how a message points into it."""
 
-from collections.abc import Container
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 
 from coursekit._data.cells import shorten, some
@@ -25,14 +28,18 @@ class Numbering:
     word: str = "line"  # a workbook has only rows
 
     def row(self, line: int) -> int:
-        return line - sum(count for start, count in self.breaks.items() if start < line)
+        return self.rows([line])[0]
+
+    def rows(self, lines: Iterable[int]) -> list[int]:
+        starts, behind = list(self.breaks), [0, *accumulate(self.breaks.values())]
+        return [line - behind[bisect_left(starts, line)] for line in lines]
 
     def where(self, *lines: int) -> str:
         """These lines for a message, so that they can be found in a spreadsheet or an editor."""
         plural = "s" if len(lines) > 1 else ""
         named, rest = lines[:_MOST_LINES_NAMED], lines[_MOST_LINES_NAMED:]
         text = f"{self.word}{plural} {', '.join(map(str, named))}"
-        if (rows := tuple(map(self.row, named))) != named:
+        if (rows := tuple(self.rows(named))) != named:
             text = f"row{plural} {', '.join(map(str, rows))} ({text} in a text editor)"
         return f"{text} and {len(rest):,} more" if rest else text
 
@@ -78,6 +85,26 @@ class Table:
         if self.separator == WORKBOOK:  # whose cells are never comments
             return "put a letter in each name that is a number, or delete the row"
         return "start it with '# '"
+
+
+def distinct_names(names: list[str], places: list[int]) -> list[str]:
+    """A different name for each column: its own, or its letter in a spreadsheet, or both."""
+    times, distinct = Counter(names), []
+    for name, place in zip(names, places, strict=True):
+        if not name:
+            distinct.append(f"column {letters(place)}")
+        elif times[name] > 1:
+            distinct.append(f"column {letters(place)} ({name})")
+        else:
+            distinct.append(name)
+    return distinct
+
+
+def letters(place: int) -> str:
+    """A to Z, then AA, AB and so on."""
+    rounds, rest = divmod(place, 26)
+    last = chr(ord("A") + rest)
+    return letters(rounds - 1) + last if rounds else last
 
 
 def fault(path: Path, message: str, where: str = "") -> ValueError:

@@ -94,9 +94,9 @@ def find_gaps(
             garbled[line] = with_digits[0]
     if garbled:
         remedy = "Write plain numbers, with no units or other signs, or choose another column."
-        raise _cells_fault(table, garbled, label, remedy)
+        raise cells_fault(table, garbled, label, remedy)
     if len(gaps) == len(table.rows):
-        raise _cells_fault(table, gaps, label, "No row is whole: choose other columns.")
+        raise cells_fault(table, gaps, label, "No row is whole: choose other columns.")
     return gaps
 
 
@@ -106,10 +106,10 @@ def gaps_fault(table: Table, gaps: dict[int, int], label: int, way_out: str) -> 
     words = (table.rows[line][label] for line, column in gaps.items() if column == label)
     if word := next(filter(None, words), ""):
         remedy += f" If {word!r} is the name of a class, rename it."
-    return _cells_fault(table, gaps, label, remedy)
+    return cells_fault(table, gaps, label, remedy)
 
 
-def _cells_fault(table: Table, bad: dict[int, int], label: int, remedy: str) -> ValueError:
+def cells_fault(table: Table, bad: dict[int, int], label: int | None, remedy: str) -> ValueError:
     """The first of these cells in full, and then the lines of them all."""
     line, column = next(iter(bad.items()))
     cell, name = table.rows[line][column], table.describe(column)

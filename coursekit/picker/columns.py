@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from coursekit._data.cells import MISSING, fold, measurement, shorten
-from coursekit._data.table import LABEL_NAMES, Table
+from coursekit._data.table import LABEL_NAMES, Table, distinct_names, letters
 from coursekit._data.values import are_truths, classes_of
 
 _MOST_CLASSES = 50
@@ -13,32 +13,15 @@ _MOST_CLASSES = 50
 
 def titles_of(table: Table) -> list[str]:
     """A different title for each column: its name, or its letter in a spreadsheet, or both."""
-    names = [shorten(name) for name in table.names]
-    times = Counter(names)
-    titles = []
-    for name, place in zip(names, table.places, strict=True):
-        if not name:
-            titles.append(f"column {_letters(place)}")
-        elif times[name] > 1:
-            titles.append(f"column {_letters(place)} ({name})")
-        else:
-            titles.append(name)
-    return titles
+    return distinct_names([shorten(name) for name in table.names], table.places)
 
 
 def title_for(chosen: object, places: Mapping[str, int]) -> object:
     """The title of a column that was chosen by its title, its place or its letter."""
     if chosen in list(places):
         return chosen
-    by_place = (title for title, at in places.items() if chosen in (at, f"column {_letters(at)}"))
+    by_place = (title for title, at in places.items() if chosen in (at, f"column {letters(at)}"))
     return next(by_place, None)
-
-
-def _letters(place: int) -> str:
-    """A to Z, then AA, AB and so on."""
-    rounds, rest = divmod(place, 26)
-    last = chr(ord("A") + rest)
-    return _letters(rounds - 1) + last if rounds else last
 
 
 def guess_label(table: Table, titles: list[str]) -> str | None:
