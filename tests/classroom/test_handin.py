@@ -36,6 +36,7 @@ def test_start_keeps_edits_and_launches_in_the_folder(tmp_path, monkeypatch, cap
     )
     assert main(["start", str(tmp_path)]) == 0
     assert edited.read_text() == "my work" and lost.exists()
+    assert (tmp_path / "data" / "penguins_raw.csv").exists()
     assert len(others) + 2 == len(list(NOTEBOOKS.glob("*.ipynb")))
     assert re.findall(r"(\w+.ipynb) is not a whole", capsys.readouterr().err) == [edited.name]
     assert launched == [(JUPYTERLAB, tmp_path)]

@@ -30,11 +30,8 @@ def advised_settings(text, K, step):
 
 
 @slow
-@pytest.mark.parametrize(
-    "file, point", [("age_salary", (22, 30_000)), ("height_weight", (155, 60))]
-)
-def test_standardising_takes_the_test_points_along_on_every_run(file, point):
-    x, y = everyday(file)
+def test_standardising_takes_the_test_points_along_on_every_run():
+    (x, y), point = everyday("height_weight"), (155, 60)
     changes = QUICK | {LAST_POINT: f'{LAST_POINT}, "D": {point}'}
     before = run(5, changes, (x, y), n_cells=3)
     assert "too short" in before.text

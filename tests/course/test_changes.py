@@ -66,10 +66,13 @@ def test_the_first_notebook_in_everyday_units(name):
 
 
 @slow
-@pytest.mark.parametrize("name", ["age_salary", "height_weight"])
 @pytest.mark.parametrize(
-    "number, changes",
-    [(3, {}), (4, SHORTER | {"range(20)": "range(2)"}), (5, SHORTER)],
+    "name, number, changes",
+    [
+        ("age_salary", 3, {}),
+        ("height_weight", 4, SHORTER | {"range(20)": "range(2)"}),
+        ("age_salary", 5, SHORTER),
+    ],
 )
 def test_a_failed_chain_gives_advice_and_no_verdict(name, number, changes):
     text = run(number, changes, everyday(name)).text

@@ -10,7 +10,7 @@ import pypandoc
 
 from coursekit import _clashes
 from coursekit._files import write_whole
-from coursekit._places import NOTEBOOKS, TRAINING_POINTS, shipped_notebooks
+from coursekit._places import NOTEBOOKS, PENGUINS, TRAINING_POINTS, shipped_notebooks
 from coursekit.classroom import UserError
 
 JUPYTERLAB = [
@@ -24,7 +24,7 @@ JUPYTERLAB = [
 
 def start(folder: Path, launch: bool = True) -> None:
     copied = kept = 0
-    for source in [*shipped_notebooks(), TRAINING_POINTS]:
+    for source in [*shipped_notebooks(), TRAINING_POINTS, PENGUINS]:
         target = folder / source.relative_to(NOTEBOOKS)
         if target.exists() or target.is_symlink():
             kept += 1
