@@ -66,6 +66,24 @@ def test_the_sampled_mean_is_the_exact_one(everyday):
     assert not (abs(summary.mean - everyday.w_star) < 4 * summary.mcse).all()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "changes", [*({"s = 1.0": f"s = {s}"} for s in (0.1, 3, 10)), {"seed = 414": "seed = 1"}]
+)
+def test_other_settings_give_the_exact_answers(plain, changes):
+    v = run(X, Y, changes)
+    summary = v.ensemble.summary
+    assert "The sampler converged" in v.texts[0] and v.texts[1] != plain.texts[1]
+    assert (abs(summary.mean - v.exact.mean) < 4 * summary.mcse).all()
+    for name, point in v.test_points.items():
+        truth = v.exact.p1(point)
+        assert (
+            abs(v.predictions[name].mean() - truth.mean) < 4 * truth.sd / summary.ess.min() ** 0.5
+        )
+    is_as_before = (abs(summary.mean - plain.exact.mean) < 4 * summary.mcse).all()
+    assert is_as_before == (v.s == 1)
+
+
 def test_units_change_no_prediction_unless_standardising_is_off(plain, everyday):
     raw = run(EVERYDAY, Y, {"standardise = True": "standardise = False"})
     expected = p1(plain.z, plain.w_star)
