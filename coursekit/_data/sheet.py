@@ -20,7 +20,7 @@ from coursekit._data.table import (
     too_large,
 )
 
-_ONE_A_LINE = "Save one point a line: x1, x2, label."
+_ONE_A_LINE = "Save a table with one case on each line."
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -48,9 +47,10 @@ def check_width(names: Sequence[str]) -> None:
 
 
 def check_filled(x: Array, names: Sequence[str]) -> None:
-    if gaps := list(compress(names, ~np.isfinite(x).all(axis=0))):
+    if not np.isfinite(x).all():
+        name = names[int(np.isfinite(x).all(axis=0).argmin())]
         raise ValueError(
-            f"column {gaps[0]!r} has a gap (NaN or infinity). Leave those rows out, "
+            f"column {name!r} has a gap (NaN or infinity). Leave those rows out, "
             "or put a SimpleImputer before the classifier in a pipeline."
         )
 

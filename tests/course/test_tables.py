@@ -1,0 +1,118 @@
+"""What notebook 12 leans on: choosing columns, matching new cases, verdicts and the saved file."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy.special import log_expit
+
+from coursekit import table_verdicts, tables, workbooks
+from coursekit.held_out import smoothed_shares
+
+TABLE = pd.DataFrame(
+    {
+        "id": range(12),
+        "age": [31.0, 52, 47, 40, None, 28] * 2,
+        "town": ["Rome", "Oslo", "7"] * 4,
+        "ill": pd.array([True, False, False, None] * 3, "boolean"),
+    }
+)
+
+
+@pytest.mark.parametrize("positive", [None, True, "Yes", "true"])
+def test_the_labelled_rows_and_the_usable_columns(positive):
+    X, y = tables.training_data(TABLE, "ILL", positive, None)
+    assert list(X) == ["age", "town"] and X.index.equals(y.index)
+    assert y.tolist() == [1, 0, 0] * 3 and y.name == "ill = yes"
+
+
+@pytest.mark.parametrize(
+    "label, positive, columns, cause",
+    [
+        ("il", True, None, "no column 'il'. Did you mean 'ill'"),
+        ("town", "Rome", None, "two classes, but 'town' has 'Rome' in 4 rows"),
+        ("ill", "male", None, "positive = True or positive = False"),
+        ("ill", True, "age", "a list of at least one name"),
+        ("ill", True, ["age", "ill"], "'ill' is the label"),
+    ],
+)
+def test_a_mistake_in_the_first_cell_is_named(label, positive, columns, cause):
+    with pytest.raises(tables.TableError, match=cause):
+        tables.training_data(TABLE, label, positive, columns)
+
+
+def test_a_new_case_is_never_taken_for_another():
+    X = TABLE[["age", "town"]]
+    new = pd.DataFrame(
+        {"Town": [" ROME", "Roma", None, "07", "Oslo"], "age": [30, 30, 30, 30, None]}
+    )
+    cases, notes = tables.new_cases(new, X)
+    assert cases.town.to_dict() == {0: "Rome", 4: "Oslo"}
+    assert notes.tolist() == [
+        "",
+        "not predicted: training never saw 'Roma' in town",
+        "not predicted: training never saw a gap in town",
+        "not predicted: training never saw '07' in town",
+        "age was filled in",
+    ]
+    only_numbers = pd.DataFrame({"age": [30], "town": [7]})
+    assert tables.new_cases(only_numbers, X)[0].town.tolist() == ["7"]
+
+
+@pytest.mark.parametrize(
+    "new, cause",
+    [
+        ({"age": [], "town": []}, "nothing to predict"),
+        ({"age": [30]}, "new cases has no column 'town'"),
+        ({"age": ["old"], "town": ["Rome"]}, "row 0 of the new cases has 'old'"),
+        ({"age": [30], "town": ["Bern"]}, "No new case can be predicted.*'Bern'"),
+    ],
+)
+def test_new_cases_that_cannot_be_used(new, cause):
+    with pytest.raises(tables.TableError, match=cause):
+        tables.new_cases(pd.DataFrame(new), TABLE[["age", "town"]])
+
+
+def test_rows_with_gaps_are_said_to_differ_only_if_they_do():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"pay": rng.lognormal(size=300), "town": rng.choice([*"abc"], 300)})
+    y = pd.Series(rng.integers(2, size=300), name="ill")
+    by_chance = pd.DataFrame(np.where(rng.random((300, 40)) < 0.1, np.nan, 1)).add_prefix("c")
+    said = table_verdicts.gaps(by_chance, X, y)
+    assert said.count("against") <= 7  # 41 tests at 5% give more than 7 under once in 1,000 times
+    of_the_rich = X.assign(tax=X.pay.where(X.pay < 2))
+    assert " | pay: " in table_verdicts.gaps(of_the_rich, X, y)
+
+
+def test_k_is_high_only_where_a_few_networks_dominate():
+    a = np.random.default_rng(0).normal(size=8000)
+    shares, k = smoothed_shares(log_expit(a))
+    assert k < 0.5 and shares.sum() == pytest.approx(1) and shares.argmax() in a.argsort()[:5]
+    assert smoothed_shares(log_expit(5 * a))[1] > 0.7
+    assert smoothed_shares(log_expit(25 + 5 * a))[1] == 0  # every network is sure, and right
+    said = table_verdicts.reweighting(pd.Series([0.2, 0.9, np.nan], [2, 3, 4]))
+    assert "cannot be trusted for 2 of the 3" in said and "Rows: 3, 4" in said
+
+
+def test_no_case_is_called_that_is_far_or_from_chains_that_are_too_short():
+    spread = pd.DataFrame({"mean": [0.99, 0.99, 0.3], "sd": 0.01, "far": [False, True, False]})
+    notes = pd.Series([""] * 3)
+    said = table_verdicts.predictions(spread, notes, "ill", reliable=True)
+    assert "**1 of 3 can" in said and "Row 1: far" in said and "Row 2 has probability 0.30" in said
+    said = table_verdicts.predictions(spread, notes, "ill", reliable=False)
+    assert "too short" in said and "0.30" not in said
+
+
+def test_saved_text_stays_text_and_no_file_is_replaced(tmp_path):
+    texts = ["=1+1", "1-2", "007", "#N/A", "张伟"]
+    table, path = pd.DataFrame({"=name": texts, "p": 0.25}), tmp_path / "out.xlsx"
+    assert workbooks.save(table, path) == workbooks.save(table, path) == path
+    column = openpyxl.load_workbook(path).active["B"]
+    assert [(cell.value, cell.data_type) for cell in column] == [
+        (t, "s") for t in ["=name", *texts]
+    ]
+    before = path.read_bytes()
+    assert workbooks.save(table.assign(p=0.5), path).name == "out-2.xlsx"
+    assert path.read_bytes() == before
+    with pytest.raises(ValueError, match="end its name in .xlsx"):
+        workbooks.save(table, tmp_path / "out.csv")
