@@ -10,9 +10,11 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from coursekit._data.cells import TRUTHS, fold, measurement, shorten, some
 from coursekit._data.frames import spelling_key
 from coursekit._data.values import usual_positive
+from coursekit.report import counted
 from coursekit.scaling import is_constant
 
 _MOST_CATEGORIES = 20
+_FEW = 5  # training rows of a category, below which its weight is mostly the prior's guess
 
 
 class TableError(ValueError):
@@ -37,9 +39,13 @@ def objection(column: pd.Series) -> str:
         return "a constant"
     if not is_numeric and filled.nunique() > min(_MOST_CATEGORIES, max(2, len(filled) / 2)):
         return "too many categories"
-    if is_numeric and len(filled) > 9 and (np.diff(np.sort(filled.to_numpy(float))) == 1).all():
-        return "counts the rows"
-    return ""
+    return "counts the rows" if is_numeric and _are_serial_numbers(filled) else ""
+
+
+def _are_serial_numbers(column: pd.Series) -> bool:
+    """Whether values go up in ones and never repeat. Some rows may have been deleted since."""
+    steps = np.diff(np.sort(column.to_numpy(float)))
+    return bool(len(steps) > 8 and steps.all() and np.mean(steps == 1) > 0.7)
 
 
 def training_data(
@@ -117,16 +123,17 @@ def new_cases(new: pd.DataFrame, X: pd.DataFrame) -> tuple[pd.DataFrame, pd.Seri
             'set new = read_table("data/your_file.csv") in the first cell.'
         )
     given = pd.DataFrame({name: new[_find(new, name, "The table of new cases")] for name in X})
-    cases, refusals, fillings = {}, {}, {}
+    cases, refusals, remarks = {}, {}, {}
     for name in X:
         if name in word_columns(X):
             cases[name], refusals[name] = _as_categories(given[name], X[name])
+            remarks[name] = _rare_categories(cases[name], X[name])
         else:
             cases[name] = _as_numbers(given[name])
-            fillings[name] = given[name].isna().map({True: f"{name} was filled in", False: ""})
+            remarks[name] = _fillings(cases[name], X[name])
     reasons = _joined(refusals, new.index)
     reasons[given.isna().mean(axis=1) > 0.5] = "most of its values are gaps"
-    notes = ("not predicted: " + reasons).where(reasons != "", _joined(fillings, new.index))
+    notes = ("not predicted: " + reasons).where(reasons != "", _joined(remarks, new.index))
     if (reasons != "").all():
         raise TableError(f"No new case can be predicted. In row {new.index[0]}, {reasons.iloc[0]}.")
     return pd.DataFrame(cases)[reasons == ""], notes
@@ -150,6 +157,22 @@ def _as_categories(given: pd.Series, known: pd.Series) -> tuple[pd.Series, pd.Se
     reasons = "training never saw " + unseen + f" in {known.name}"
     is_known = found.notna() | (given.isna() & known.hasnans)
     return found.astype(known.dtype).where(found.notna()), reasons.where(~is_known, "")
+
+
+def _rare_categories(given: pd.Series, known: pd.Series) -> pd.Series:
+    counts = given.map(known.value_counts()).fillna(known.isna().sum())
+    return counts.map(lambda n: _rarity(n, f"with this {known.name}") if n < _FEW else "")
+
+
+def _fillings(given: pd.Series, known: pd.Series) -> pd.Series:
+    remark = f"{known.name} was filled in"
+    if 0 < (n := known.isna().sum()) < _FEW:  # the pipeline gave these gaps a weight of their own
+        remark += f", and {_rarity(n, 'that lacked it')}"
+    return given.isna().map({True: remark, False: ""})
+
+
+def _rarity(n: float, which: str) -> str:
+    return f"the prediction leans on only {counted(f'{n:.0f}', 'training row')} {which}"
 
 
 def _as_numbers(given: pd.Series) -> pd.Series:

@@ -88,10 +88,7 @@ class BayesianClassifier(ClassifierMixin, BaseEstimator):
         """
         parts, far = [], []
         for x, p in self._opinions(X):
-            mean, sd = p.mean(axis=1), p.std(axis=1)
-            p.sort(axis=1)  # quicker than np.quantile
-            tail = round(0.025 * (p.shape[1] - 1))
-            parts.append(np.column_stack([mean, sd, p[:, tail], p[:, -1 - tail]]))
+            parts.append(_summaries(p))
             far.append(self._neighbourhood.excludes(self._round_units.convert(x)))
         index = X.index if isinstance(X, pd.DataFrame) else None
         spread = pd.DataFrame(np.vstack(parts), index, ["mean", "sd", "low", "high"])
@@ -149,6 +146,16 @@ class BayesianClassifier(ClassifierMixin, BaseEstimator):
         ):
             x = self._filled(cases[first : first + _BATCH])
             yield x, fast.sigmoid(helpers.inputs(self._units.convert(x)) @ networks)
+
+
+def _summaries(p: Array) -> Array:
+    """Each row's mean, sd and 95% range. Writing over p is much quicker than np.quantile."""
+    mean, tail = p.mean(axis=1), round(0.025 * (p.shape[1] - 1))
+    p.partition(tail)
+    p[:, tail + 1 :].partition(-1 - tail)
+    ends = p[:, [tail, -1 - tail]]
+    p -= mean[:, None]
+    return np.column_stack([mean, np.sqrt(np.vecdot(p, p) / p.shape[1]), ends])
 
 
 def _warn_at_an_end(s: float, standardised: bool) -> None:

@@ -42,7 +42,7 @@ def test_a_mistake_in_the_first_cell_is_named(label, positive, columns, cause):
 
 
 def test_a_new_case_is_never_taken_for_another():
-    X = TABLE[["age", "town"]]
+    X = pd.concat([TABLE[["age", "town"]]] * 3)
     new = pd.DataFrame(
         {"Town": [" ROME", "Roma", None, "07", "Oslo"], "age": [30, 30, 30, 30, None]}
     )
@@ -57,6 +57,23 @@ def test_a_new_case_is_never_taken_for_another():
     ]
     only_numbers = pd.DataFrame({"age": [30], "town": [7]})
     assert tables.new_cases(only_numbers, X)[0].town.tolist() == ["7"]
+
+
+def test_a_case_that_leans_on_a_few_training_rows_says_so():
+    X = TABLE[["age", "town"]].assign(town=["Rome"] * 8 + ["Oslo"] * 3 + [None])
+    new = pd.DataFrame({"age": [30, 30, 30, None], "town": ["Rome", "Oslo", None, "Rome"]})
+    assert tables.new_cases(new, X)[1].tolist() == [
+        "",
+        "the prediction leans on only 3 training rows with this town",
+        "the prediction leans on only 1 training row with this town",
+        "age was filled in, and the prediction leans on only 2 training rows that lacked it",
+    ]
+
+
+def test_serial_numbers_are_known_though_some_rows_were_deleted():
+    assert tables.objection(pd.Series(np.delete(np.arange(100), [3, 40, 41]))) == "counts the rows"
+    ages = pd.Series(np.arange(100) % 60 + 18)
+    assert not tables.objection(ages) and not tables.objection(pd.Series(np.arange(100) ** 2))
 
 
 @pytest.mark.parametrize(
