@@ -5,19 +5,19 @@ import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nbformat
-from _book import pages
+from _book import pages, search
 from sphinx.cmd.build import build_main
 
 from coursekit.classroom.execute import WIDGET
 
 ROOT = Path(__file__).resolve().parents[1]
 COURSE = "bayesian-classifier-course"  # the download, and the folder that it unpacks to
+_NOTEBOOKS = "notebooks/[0-9][0-9]_*.ipynb"
 _PICKED = ["notebooks/data/uploads", "notebooks/data/picker.json"]  # what notebook 08 remembers
 
 
@@ -63,9 +63,18 @@ def make_page(path: Path, source: Path) -> None:
         command = [sys.executable, "-m", "scripts._book.frames", *map(str, [path, folder, *cells])]
         if subprocess.call(command, cwd=path.parent, env=environment):
             sys.exit(f"The book was not built: the explorers of {path.name} could not be drawn.")
-    terms = tomllib.loads((source / "docs/book/terms.toml").read_text(encoding="utf-8"))
-    pages.rewrite(notebook, folder, terms.get(number, []))
+    pages.rewrite(notebook, folder, search.terms_taught_in(path.name, source))
     nbformat.write(notebook, path)
+
+
+def write_contents(source: Path) -> None:
+    """The front page goes to the top. A page that its contents do not name is listed last."""
+    front = (source / "docs/book/index.md").read_text(encoding="utf-8")
+    found = sorted([*source.glob(_NOTEBOOKS), *source.glob("docs/*.md")])
+    names = [f"{path.parent.name}/{path.stem}" for path in found]
+    if unlisted := [name for name in names if name not in front.splitlines()]:
+        front += "\n".join(["", "```{toctree}", ":caption: More", ":hidden:", "", *unlisted, "```"])
+    (source / "index.md").write_text(front, encoding="utf-8")
 
 
 def build(site: Path) -> None:
@@ -77,9 +86,9 @@ def build(site: Path) -> None:
         source, html = unpack_last_commit(Path(scratch)), Path(scratch, "html")
         refuse_a_readers_own_results(source)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            notebooks = sorted(source.glob("notebooks/[0-9][0-9]_*.ipynb"))
+            notebooks = sorted(source.glob(_NOTEBOOKS))
             list(pool.map(lambda path: make_page(path, source), notebooks))
-        shutil.move(source / "docs/book/index.md", source)
+        write_contents(source)
         options = ["--quiet", "--fail-on-warning", "--nitpicky", f"--conf-dir={source}/docs/book"]
         if build_main([*options, f"--doctree-dir={scratch}/doctrees", str(source), str(html)]):
             sys.exit("The book was not built. Mend what Sphinx reports above.")

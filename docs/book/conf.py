@@ -1,5 +1,10 @@
 """Sphinx's settings for the book. scripts/book.py builds it."""
 
+import re
+
+from sphinx.application import Sphinx
+from sphinx.search.en import SearchEnglish
+
 project = html_title = "Bayesian machine learning by Metropolis MCMC"
 extensions = ["myst_nb", "sphinx-mathjax-offline"]
 include_patterns = ["index.md", "CHANGELOG.md", "docs/*.md", "notebooks/[0-9][0-9]_*.ipynb"]
@@ -24,3 +29,18 @@ html_js_files = ["book.js", "explorer.js", "search.js"]
 html_extra_path = ["../../_site"]  # the pictures and the download, which scripts/book.py puts there
 html_copy_source = False
 templates_path = ["templates"]
+
+
+class WordsAndDecimals(SearchEnglish):
+    """Sphinx would cut 0.234 into two whole numbers, and index neither."""
+
+    js_splitter_code = (
+        r"var splitQuery = (query) => query.match(/\d+\.\d+|[\p{L}\p{N}_]+/gu) ?? [];"
+    )
+
+    def split(self, input: str) -> list[str]:
+        return re.findall(r"\d+\.\d+|\w+", input)
+
+
+def setup(app: Sphinx) -> None:
+    app.add_search_language(WordsAndDecimals)

@@ -2,8 +2,6 @@
 
 import base64
 import io
-import re
-from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_output
 from PIL import Image
 
+from _book.search import add_index
 from coursekit._display.unseen import is_unseen
 
 
@@ -22,7 +21,7 @@ def explorer_cells(notebook: NotebookNode) -> list[int]:
     ]
 
 
-def rewrite(notebook: NotebookNode, folder: Path, terms: Sequence[str]) -> None:
+def rewrite(notebook: NotebookNode, folder: Path, terms: list[str]) -> None:
     """Its pictures go into `folder`, beside its explorers' frames. `terms` lead a search here."""
     folder.mkdir(parents=True, exist_ok=True)
     for n, cell in enumerate(notebook.cells):
@@ -33,11 +32,10 @@ def rewrite(notebook: NotebookNode, folder: Path, terms: Sequence[str]) -> None:
                 for i, output in enumerate(seen)
             ]
     notebook.cells = [cell for cell in notebook.cells if "kernel-only" not in _tags(cell)]
-    prose = [cell for cell in notebook.cells if cell.cell_type == "markdown"]
-    for term in terms:
-        _index(prose, term)
-    for cell in prose:
-        if kinds := {"exercise", "caption"}.intersection(_tags(cell)):
+    add_index(notebook, terms)
+    for cell in notebook.cells:
+        kinds = {"exercise", "caption"}.intersection(_tags(cell))
+        if kinds and cell.cell_type == "markdown":
             cell.source = f'<div class="{" ".join(kinds)}-cell">\n\n{cell.source}\n\n</div>'
 
 
@@ -63,13 +61,3 @@ def _picture(output: NotebookNode, folder: Path, cell: int, place: int) -> Noteb
         attributes["data-explorer"] = (folder / str(cell) / "frames.json").read_text()
     text = " ".join(f'{name}="{escape(str(value))}"' for name, value in attributes.items())
     return new_output("display_data", {"text/html": f"<img {text}>"})
-
-
-def _index(prose: list[NotebookNode], term: str) -> None:
-    """Make a main index entry, at the first heading or else the first cell that has the term."""
-    word = rf"\b{re.escape(term)}"
-    for pattern in (rf"(?im)^##.*{word}", rf"(?i){word}", ""):
-        for cell in prose[1:]:  # the first has the title, which must open the page
-            if re.search(pattern, cell.source):
-                cell.source = f"```{{index}} ! {term}\n```\n\n{cell.source}"
-                return

@@ -24,7 +24,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from coursekit.classroom.execute import WIDGET, run
-from support import ROOT
+from support import ROOT, notebooks_in_tables
 from support.browser import expect
 
 pytestmark = pytest.mark.slow
@@ -120,14 +120,14 @@ def test_no_link_is_dead(site, tmp_path):
     assert dead_links(tmp_path) == ["#b", "gone.png"]
 
 
-def test_next_leads_through_every_notebook_in_order_and_then_every_doc(site):
+def test_next_leads_from_the_map_through_the_notebooks_in_its_order_and_then_every_doc(site):
     page, visited = site / "index.html", []
     while link := parse(page).select_one("a.right-next"):
         page = (page.parent / link["href"]).resolve()
         visited.append(page.stem)
-    assert visited[: len(NOTEBOOKS)] == [path.stem for path in NOTEBOOKS]
-    docs = [path.stem for path in ROOT.glob("docs/*.md")]
-    assert sorted(visited[len(NOTEBOOKS) :]) == sorted([*docs, "CHANGELOG"])
+    assert visited[: len(NOTEBOOKS) + 1] == ["course", *notebooks_in_tables("docs/course.md")]
+    every_page = [path.stem for path in [*NOTEBOOKS, *ROOT.glob("docs/*.md")]]
+    assert sorted(visited) == sorted([*every_page, "CHANGELOG"])
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -264,7 +264,10 @@ def test_the_contents_open_and_close_and_a_figure_enlarges(phone):
     assert figure.bounding_box()["width"] > 500
 
 
-@pytest.mark.parametrize("query, first", [("R-hat", "06"), ("Onsager", "09"), ("balance", "02")])
+SEARCHES = {"R-hat": "06", "Onsager": "09", "balance": "02", "0.234": "11"}
+
+
+@pytest.mark.parametrize("query, first", SEARCHES.items())
 def test_search_leads_to_where_a_term_is_taught_and_quotes_no_tex(phone, query, first):
     phone.goto(f"search.html?q={query}")
     results = phone.locator("#search-results")
@@ -273,6 +276,19 @@ def test_search_leads_to_where_a_term_is_taught_and_quotes_no_tex(phone, query, 
     expect(results.locator("li a").first).to_contain_text(f"{first} ·")
     expect(results.locator(".highlighted").first).to_have_text(query, ignore_case=True)
     assert not re.search(r"\\[(\[a-z]", results.inner_text())
+
+
+def test_search_puts_first_the_place_of_each_name_in_the_glossary_and_of_each_exercise(phone):
+    glossary = (ROOT / "docs" / "glossary.md").read_text(encoding="utf-8")
+    places = dict(re.findall(r"(?m)^\| \[([^],]+).*?\]\(\.\./(notebooks/\w+)", glossary))
+    for path in NOTEBOOKS:
+        exercises = re.findall(r"\*\*(Exercise \d+\.\d+)", path.read_text(encoding="utf-8"))
+        places |= dict.fromkeys(exercises, f"notebooks/{path.stem}")
+    assert {"importance sampling", "exercise 7.2"} <= {name.lower() for name in places}
+    phone.goto("search.html?q=importance sampling")
+    expect(phone.locator("#search-results")).to_contain_text("Search finished")
+    best = "query => Search._performSearch(...Search._parseQuery(query)).at(-1)[0]"
+    assert {name: phone.evaluate(best, name) for name in places} == places
 
 
 def test_the_explorers_of_these_notebooks_move():

@@ -1,4 +1,4 @@
-"""The calls that docs/methods.md promises, with the arguments and attributes that it shows."""
+"""What the docs promise: the calls of docs/methods.md, and one order for the notebooks."""
 
 import inspect
 import pydoc
@@ -9,7 +9,7 @@ import numpy as np
 import coursekit
 import helpers
 from coursekit import ising, scaling  # noqa: F401
-from support import ROOT, TRAINING_POINTS
+from support import ROOT, TRAINING_POINTS, notebooks_in_tables
 
 
 def test_each_call_in_the_table_works_as_written(data):
@@ -44,3 +44,9 @@ def test_each_call_in_the_table_works_as_written(data):
 def test_help_shows_the_short_names_of_types():
     text = pydoc.render_doc(helpers.metropolis)
     assert "Energy" in text and "numpy." not in text
+
+
+def test_the_readme_lists_every_notebook_in_the_maps_order():
+    listed = notebooks_in_tables("README.md")
+    assert listed == notebooks_in_tables("docs/course.md")
+    assert sorted(listed) == sorted(path.stem for path in ROOT.glob("notebooks/[0-9]*.ipynb"))
