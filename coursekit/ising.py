@@ -11,6 +11,8 @@ from helpers import progress_bar
 
 # Offer every spin its flip, and stripes turn over for ever: each flip costs nothing, so is certain.
 _OFFERED = 0.9
+_BATCH = 100_000  # random numbers that are drawn at once
+_Spins = NDArray[np.int8]
 
 
 class LatticeRun(NamedTuple):
@@ -29,16 +31,31 @@ def run_lattice(size: int, T: float, n_sweeps: int, *, seed: Seed = None) -> Lat
     rng, spins = np.random.default_rng(seed), np.ones((size, size), dtype=np.int8)
     # A flip raises E by 2 * agreement, where agreement = spin * (sum of its four neighbours).
     chances = _OFFERED * np.exp(-np.array([0, 4, 8]) / check.positive(T, "T"))
-    colours, totals = _colours(size), np.empty((2, n_sweeps))
-    for k in progress_bar(range(n_sweeps), unit=" sweeps"):
-        r = rng.random(spins.shape)
-        free, small, large = ((r < chance).view(np.int8) for chance in chances)
-        limit = 5 * (free - 1) + 2 * small + 2 * large  # the most agreement that r can overcome
+    colours, totals = _colours(size), []
+    batch = max(1, _BATCH // size**2)
+    with progress_bar(total=n_sweeps, unit=" sweeps") as bar:
+        for done in range(0, n_sweeps, batch):
+            r = rng.random((min(batch, n_sweeps - done), size, size))
+            history = _sweeps(spins, colours, chances, r)
+            spins = history[-1]
+            bonds = history * _neighbours(history)
+            totals.append([-bonds.sum(axis=(1, 2)) / 2, history.sum(axis=(1, 2))])
+            bar.update(len(r))
+    energy, magnetisation = np.hstack(totals) / size**2
+    return LatticeRun(energy, magnetisation, spins.astype(int))
+
+
+def _sweeps(spins: _Spins, colours: list[NDArray[np.bool_]], chances: Array, r: Array) -> _Spins:
+    """The lattice after each of len(r) sweeps, where r has a random number for every spin."""
+    free, small, large = ((r < chance).view(np.int8) for chance in chances)
+    limits = 5 * (free - 1) + 2 * small + 2 * large  # the most agreement that r can overcome
+    history = np.empty_like(limits)
+    for k, limit in enumerate(limits):
         for colour in colours:
             flip = colour & (spins * _neighbours(spins) <= limit)
-            spins *= 1 - 2 * flip.view(np.int8)
-        totals[:, k] = -(spins * _neighbours(spins)).sum() / 2, spins.sum()
-    return LatticeRun(totals[0] / size**2, totals[1] / size**2, spins.astype(int))
+            spins = spins - 2 * (spins * flip.view(np.int8))
+        history[k] = spins
+    return history
 
 
 def kaufman_energy(size: int, T: float) -> float:
@@ -63,10 +80,11 @@ def _log_Z(size: int, beta: float) -> float:
     return float(size**2 / 2 * np.log(2 * np.sinh(2 * beta)) + four_terms - np.log(2))
 
 
-def _neighbours(spins: NDArray[np.int8]) -> NDArray[np.int8]:
-    tall = np.concatenate([spins[-1:], spins, spins[:1]])
-    wide = np.concatenate([spins[:, -1:], spins, spins[:, :1]], axis=1)
-    return tall[:-2] + tall[2:] + wide[:, :-2] + wide[:, 2:]
+def _neighbours(spins: _Spins) -> _Spins:
+    """The sum of each spin's four neighbours, in one lattice or a stack of them."""
+    tall = np.concatenate([spins[..., -1:, :], spins, spins[..., :1, :]], axis=-2)
+    wide = np.concatenate([spins[..., -1:], spins, spins[..., :1]], axis=-1)
+    return tall[..., :-2, :] + tall[..., 2:, :] + wide[..., :-2] + wide[..., 2:]
 
 
 def _colours(size: int) -> list[NDArray[np.bool_]]:
