@@ -56,7 +56,10 @@ def best_model(
     strength = "clearly" if gap - 2 * error > _CLEAR else "only mildly"
     text = f"**At this s the data {strength} prefers the {winner} model**, by {_odds(gap)}: {size}."
     if winner == "curved" and best_straight > curved - 2 * error:
-        text += " But the straight model does as well or better at its own best s."
+        text += (
+            " But the straight model could close that gap with a better s, so we cannot judge "
+            "until each model has its own best s."
+        )
     return Markdown(text)
 
 

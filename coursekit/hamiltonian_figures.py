@@ -1,6 +1,6 @@
 """Pictures of Hamiltonian dynamics, and of the random walk that it replaces."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -24,11 +24,15 @@ from helpers import Array, Energy
 Integrator = Callable[..., tuple[Array, Array]]  # (force, w, p, dt, n_steps) -> (w, p)
 
 
-def progress(curves: Mapping[int, ArrayLike]) -> None:
-    """For each number of weights, rows of (acceptance rate, mean squared move), and their limit."""
+def progress(curves: Mapping[int, ArrayLike], too_short: Collection[int] = ()) -> None:
+    """For each number of weights, rows of (acceptance rate, mean squared move), and their limit.
+
+    `too_short` has the numbers of weights whose rows come from chains that cannot be trusted.
+    """
     _, ax = plt.subplots(figsize=(6, 3.2))
     for (size, rows), marker in zip(curves.items(), "os^Dv", strict=False):
-        ax.plot(*np.transpose(rows), marker=marker, ms=4, lw=1, label=f"{size} weights")
+        label = f"{size} weights" + (",\ntoo short" if size in too_short else "")
+        ax.plot(*np.transpose(rows), marker=marker, ms=4, lw=1, label=label)
     length = np.linspace(0, 8, 801)
     accepted = 2 * norm.cdf(-length / 2)
     moved = length**2 * accepted
@@ -103,7 +107,11 @@ def against_importance(summary: Summary, weighted: ImportancePosterior, w_star: 
     chain, peak = (np.array([summary.mean, w_star]) - weighted.mean) / weighted.sd
     ax.axhline(0, color=BLACK, lw=0.8, label="importance sampling")
     ax.plot(number, peak, "*", color=RED, ms=7, label=r"$\mathbf{w}^*$")
-    ax.errorbar(number, chain, bars, fmt="o", color=BLUE, ms=3, label="the chain, ± 2 error bars")
+    if summary.too_short:
+        ax.plot(number, chain, "o", color=BLUE, mfc="white", ms=4, label="the chain, too short")
+    else:
+        label = "the chain, ± 2 error bars"
+        ax.errorbar(number, chain, bars, fmt="o", color=BLUE, ms=3, label=label)
     ax.set(xlabel="weight (the last is the bias)", ylabel="distance from the mean, in sds")
     legend(ax)
 

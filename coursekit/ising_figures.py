@@ -48,6 +48,27 @@ def against_theory(
     legend(axes[0])
 
 
+def slowing(
+    T: ArrayLike, tau: Array, crossing: Array, too_short: ArrayLike, n_sweeps: int, T_c: float
+) -> None:
+    """The autocorrelation time and its estimate. For a chain that is too short, a lower bound."""
+    _, ax = plt.subplots(figsize=(6.4, 3.3))
+    T, short = np.asarray(T), np.asarray(too_short)
+    measured, estimated = np.where(short, np.nan, [tau, crossing])  # a gap in each line
+    ax.plot(T, measured, "o-", color=BLUE, ms=4, lw=1.2, label=r"autocorrelation time $\tau$")
+    ax.plot(T, estimated, "s--", color=ORANGE, ms=4, lw=1.2, label=r"$(2\,\mathrm{sd} / \delta)^2$")
+    if short.any():
+        least, label = tau[short], "too short: a lower bound"
+        ax.errorbar(
+            T[short], least, least, lolims=True, fmt="o", color=BLUE, mfc="white", ms=4, label=label
+        )
+    ax.axvline(T_c, color=GREY, ls=":", label="$T_c$", zorder=0)
+    ax.axhline(n_sweeps, color=GREY, lw=0.8)
+    ax.annotate("length of the run", (T.max(), 1.25 * n_sweeps), ha="right", size=9)
+    ax.set(xlabel="temperature $T$", ylabel="sweeps", yscale="log")
+    legend(ax)
+
+
 def explorer(runs: Mapping[float, LatticeRun]) -> Explorer:
     """Choose a temperature; see its last lattice, and its magnetisation sweep by sweep."""
     runs = dict(sorted(runs.items()))

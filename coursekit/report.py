@@ -34,6 +34,11 @@ def table(
     return Markdown("\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *body]))
 
 
+def unless(too_short: bool, cells: Iterable[object]) -> list[object]:
+    """Cells for a table, each replaced by "too short" if the chain that they come from is."""
+    return ["too short" if too_short else cell for cell in cells]
+
+
 def roughly(value: float) -> str:
     """A count to two significant figures, such as 3,100,000."""
     if value >= 100:

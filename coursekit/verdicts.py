@@ -1,6 +1,6 @@
 """Conclusions drawn by rule from computed results, so that they stay true for any run and data."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,13 @@ def chain_length(
         f"**This chain is too short for this data.** Its {worth}, so neither its averages nor "
         "their error bars can be trusted. " + advice.longer_chain(chain, summary, exact.cov, units)
     )
+
+
+def estimate(summary: Summary, form: str) -> str:
+    """One quantity's mean ± its error bar, if its chain is long enough to have one."""
+    if summary.too_short:
+        return "none, since the chain is too short"
+    return f"{summary.mean[0]:{form}} ± {summary.mcse[0]:{form}}"
 
 
 def acceptance(rise: Array, accepted: ArrayLike) -> Markdown:
@@ -107,10 +114,14 @@ def trust(
         (low, high), mean = np.quantile(p, [0.025, 0.975]), p.mean()
         shape = "broad" if high - low > 0.2 else "narrow"
         sure = min(mean, 1 - mean) <= 0.05
-        if sure and name in far:
-            verdict = f"The networks agree on class {mean:.0f}."
+        ending = "." if name in far else ", so trust it."
+        if sure and shape == "broad":
+            verdict = (
+                f"The width comes from a few doubtful networks. The chance that class {mean:.0f} "
+                f"is wrong is only {min(mean, 1 - mean):.1%}{ending}"
+            )
         elif sure:
-            verdict = f"The networks agree on class {mean:.0f}, so trust it."
+            verdict = f"The networks agree on class {mean:.0f}{ending}"
         elif low <= 0.5 <= high and shape == "narrow":
             verdict = "The networks agree that it is a toss-up, so do not trust either class."
         elif low <= 0.5 <= high:
@@ -126,7 +137,7 @@ def trust(
     return Markdown("\n".join(lines))
 
 
-def averaging(gains: Mapping[str, Array]) -> Markdown:
+def averaging(gains: Mapping[str, Sequence[float] | Array]) -> Markdown:
     """For each named set of trials, whether their mean gain is over two standard errors from 0."""
     lines = []
     for name, gain in gains.items():
@@ -159,7 +170,7 @@ def prior_influence(x: Array, y: ArrayLike, s: float) -> Markdown:
 def data_notice(x: Array, y: Array, s: float, units: Units) -> Markdown | None:
     """What a reader who has changed the data, its units or s must know first, if anything."""
     notes = []
-    if not is_shipped(x, y):
+    if not is_shipped(units.in_file(x) if units.standardised else x, y):
         notes.append(
             "> **This is not the shipped data.** Every result comes from your "
             f"{counted(f'{len(y):,}', 'point')}. The captions, and what the text says of the "
@@ -168,7 +179,8 @@ def data_notice(x: Array, y: Array, s: float, units: Units) -> Markdown | None:
     if units.standardised:
         notes.append(
             "> **The features are standardised.** You still type and read points in the file's "
-            "units. The weights multiply the standardised features, which `x` now holds."
+            "units. The weights multiply the standardised features, which `x` now holds, and so "
+            "differ from those of the stored run."
         )
     if dominant := _dominant_prior(x, y, s, advice.STANDARDISE):
         notes.append(dominant)

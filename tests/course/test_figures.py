@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from coursekit import chain_figures, ensemble_figures, figures
-from helpers import find_optimum
+from helpers import TEST_POINTS, find_optimum
 
 THREE, SEVENTEEN = np.ones((50, 3)), np.ones((50, 17))
 
@@ -77,3 +77,14 @@ def test_lines_differ_in_more_than_colour(draw):
     draw()
     looks = [(line.get_linestyle(), line.get_marker()) for line in plt.gcf().axes[0].lines]
     assert len(set(looks)) == len(looks) >= 4
+
+
+def test_the_figures_of_three_weights_refuse_more(data, exact):
+    many = np.ones((50, 31))
+    for draw in (
+        lambda: chain_figures.path(np.sum, THREE[0], many),
+        lambda: ensemble_figures.prediction_histograms(many, TEST_POINTS, exact, THREE[0]),
+        lambda: ensemble_figures.spread_map(*data, many, TEST_POINTS, THREE[0]),
+    ):
+        with pytest.raises(ValueError, match=r"must have shape .*3.*31"):
+            draw()

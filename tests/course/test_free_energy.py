@@ -11,19 +11,18 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 from scipy.stats import multivariate_t
 
-from coursekit import evidence_verdicts, exact_posterior, read_points, sample_posterior
+from coursekit import evidence_verdicts, exact_posterior
 from coursekit._places import NOTEBOOKS
 from coursekit.chains import Summary, summarise
 from coursekit.scaling import choose_units
-from helpers import find_optimum, inputs, laplace_axes, loss, p1
-from support import TRAINING_POINTS
-from support.walkthrough import answer, line, run, stored
+from helpers import energy_function, find_optimum, inputs, laplace_axes, p1
+from support.parts import run_part
+from support.walkthrough import answer, everyday, line, run, stored
 
 slow = pytest.mark.slow
 QUICK = {
-    "10_000, 0.5, 414": "4000, 1.0, 414",
+    "10_000, 0.6, 414": "4000, 1.0, 414",
     "(0.1, 30, 32)": "(0.1, 30, 5)",
-    "range(30)": "range(2)",
 }
 
 
@@ -33,7 +32,7 @@ def functions(x, y, change=("", ""), K=3000, spacing=0.7, seed=0):
     setup, *code = [cell.source for cell in cells if cell.cell_type == "code"]
     imports = re.findall(r"(?m)^(?:import|from) .*", setup)
     source = "\n".join(imports + [cell for cell in code if cell.startswith("def ")])
-    source = source.partition("\ndef log_score")[0]
+    source = source.partition("\ndef curved")[0]
     assert change[0] in source
     names = {"x": x, "y": y, "K": K, "spacing": spacing, "rng": np.random.default_rng(seed)}
     exec(source.replace(*change), names)
@@ -50,8 +49,8 @@ def log_Z(notebook, s):
     "change",
     [
         ("", ""),
-        pytest.param(("(2 * s**2)", "(s**2)"), marks=slow),
-        pytest.param(("beta * misfit", "2 * beta * misfit"), marks=slow),
+        ("(2 * s**2)", "(s**2)"),
+        ("beta * misfit", "2 * beta * misfit"),
         ("ladder), ladder * U.mean", "ladder), (ladder + 0.01) * U.mean"),
     ],
     ids=["as written", "wrong prior", "too cold", "wrong change of variable"],
@@ -138,7 +137,7 @@ def test_verdict_on_the_models(curved, error, said):
 def test_what_the_stored_run_shows(data):
     v, (x, y) = stored(10), data
     (by_beta, by_t), (widths,), _, _, (plane, histograms) = v.drawn
-    assert v.laplace == pytest.approx(-22.696, abs=0.001) and abs(v.log_Z + 22.670) < 0.1
+    assert v.laplace(x, 1.0) == pytest.approx(-22.696, abs=0.001) and abs(v.log_Z + 22.670) < 0.1
     assert abs(v.curved_log_Z + 21.198) < 3 * v.curved_error < 1
     for ax in (by_beta, by_t):  # chords lie a little above a convex curve
         along, height = ax.lines[0].get_data()
@@ -164,7 +163,7 @@ def test_what_the_stored_run_shows(data):
     assert_allclose(v.models["curved"](boundary).mean(axis=0), 0.5, atol=0.03)
     for model in v.models.values():
         assert np.mean((model(x).mean(axis=0) > 0.5) == y) > 0.85
-    by_straight, by_curved, _ = (model(v.points).mean(axis=0) for model in v.models.values())
+    by_straight, by_curved = (model(v.points).mean(axis=0) for model in v.models.values())
     assert abs(by_straight - by_curved).argmax() == 0
     assert np.linalg.norm(x - v.TEST_POINTS["A"], axis=1).min() > 2
     at_C = v.summarise(v.models["curved"]([(-1, 3)]))
@@ -177,43 +176,11 @@ def test_what_the_stored_run_shows(data):
 
 
 @slow
-def test_with_the_best_width_and_another_point():
-    text = run(10, QUICK | {"s = 1.0": "s = 2.7", 'name = "A"': 'name = "C"'}).text
-    assert "much better than s = 2.7" in text and "agrees with the grid" in text
-    assert f"at C is {expit(10):.4f}" in text
-
-
-@slow
-def test_a_curved_truth_is_found():
-    x = np.random.default_rng(0).normal(size=(60, 2))
-    text = run(10, QUICK, (x, np.hypot(*x.T) > 1.2)).text
-    assert "clearly prefers the curved" in text and "those weights do not apply" in text
-
-
-@slow
-def test_everyday_units_and_the_advice_to_standardise():
-    heights = read_points(TRAINING_POINTS.with_name("height_weight.csv"))
-    changes = QUICK | {"(-1, -4)": "(160, 60)"}
-    raw = run(10, changes, heights).text
-    assert "standardise=True" in raw and "agrees with the grid" in raw
-    assert "prefers the curved" not in raw or "own best s" in raw
-    v = run(10, changes | {"standardise=False": "standardise=True"}, heights)
-    assert "dominates" not in v.text and "prefers the curved" not in v.text
-    assert v.exact.p1(v.TEST_POINTS["A"]).mean < 0.2  # a short person, as the file has them
-
-
-@slow
-def test_short_chains_give_no_verdict():
-    text = run(10, QUICK | {"10_000, 0.5, 414": "60, 1.0, 414"}).text
-    assert text.count("No verdict") == text.count("| too short |") == 3
-
-
-@slow
 def test_the_map_of_the_mean(exact):
     v = stored(10)
     ess = summarise(v.w_straight).ess.min()
     error = 4 * 0.5 / np.sqrt(ess)  # p1 has an sd of at most 0.5
-    assert v.misses[0] < error < v.misses[1]
+    assert abs(v.p_mean - v.p_exact).max() < error < abs(v.p_best - v.p_exact).max()
     (best,), (sampled, true) = (
         [c for c in ax.collections if hasattr(c, "levels")] for ax in v.drawn[2]
     )
@@ -247,72 +214,6 @@ def test_the_map_of_the_spread(exact):
 
 
 @slow
-def test_averaging_loses_a_little_and_gains_more():
-    v = stored(10)
-    narrow, wide = np.split(np.array([*v.gains.values()]).mean(axis=1), 2)
-    assert v.text.count("averaging loses") == v.text.count("averaging gains") == 2
-    assert (narrow < 0).all() and (wide > -3 * narrow).all()
-
-
-@slow
-def test_log_score_is_the_log_of_the_mean_and_not_the_mean_of_the_log(data):
-    v, (x, y) = stored(10), data
-    few = exact_posterior(x[:10], y[:10])
-    right = few.average(lambda w: np.where(y == 1, p1(x, w), 1 - p1(x, w)))
-    chains = sample_posterior(x[:10], y[:10], seed=0).samples.reshape(16, -1, 3)
-    scores = np.array([v.log_score(networks, x, y) for networks in chains])
-    error = 4.5 * scores.std(ddof=1) / np.sqrt(len(scores))
-    of_logs = np.mean([v.log_score([w], x, y) for w in chains[:, ::100].reshape(-1, 3)])
-    assert abs(scores.mean() - np.log(right).mean()) < error < abs(of_logs - np.log(right).mean())
-    w = find_optimum(x, y)
-    assert v.log_score([w], x, y) == pytest.approx(-(loss(w, x, y) - w @ w / 2) / len(y))
-
-
-@slow
-def test_six_points_leave_some_to_train_on(data):
-    x, y = data
-    v = run(10, QUICK, (x[:6], y[:6]))
-    assert re.findall(r"s = 1, trained on (\d) of 6 points", v.text) == ["1", "2"]
-    assert not re.search(r"\bnan\b", v.text)
-
-
-def weighed(X, y, at):
-    """log Z, and the mean p1 at one row of inputs, by importance sampling. X has a bias column."""
-    x, at = np.delete(X, 2, axis=1), np.delete(at, 2)
-    w_star = find_optimum(x, y)
-    L = laplace_axes(w_star, x, 1.0)
-    g = multivariate_t(w_star, 1.3 * L @ L.T, df=5, seed=0)
-    w = g.rvs(100_000)
-    f = np.exp(-loss(w, x, y) - len(w_star) / 2 * np.log(2 * np.pi) - g.logpdf(w))
-    assert f.sum() ** 2 / (f @ f) > 20_000
-    return np.log(f.mean()), np.average(p1(at, w), weights=f)
-
-
-@slow
-def test_the_scale_of_the_squares_decides_the_answer_at_a(data):
-    v, (x, y), A = stored(10), data, [(-1, -4)]
-    raw, scaled = (weighed(of(x), y, of(A)[0]) for of in (v.curved_inputs, v.scaled_inputs))
-    assert abs(v.scaled_log_Z - scaled[0]) < 3 * v.scaled_error < abs(v.scaled_log_Z - raw[0])
-    at_A = summarise(v.models["scaled"](A))
-    assert abs(at_A.mean[0] - scaled[1]) < 4 * at_A.mcse[0] < abs(at_A.mean[0] - raw[1])
-    assert "cannot tell which model" in v.text
-
-    z, units = choose_units(x, standardise=True)
-    first = weighed(v.curved_inputs(z), y, v.curved_inputs(units.convert(A))[0])
-    says = answer("10.3").says
-    assert f"about {raw[1]:.1f}, {scaled[1]:.1f} and {first[1]:.1f}." in says
-    assert round(2 * (exact_posterior(z, y).log_evidence - first[0])) == 3
-    assert "by about one and a half" in says
-
-
-@slow
-def test_beside_the_best_width_there_is_a_verdict_at_the_default_length():
-    text = run(10, {"s = 1.0": "s = 3.0", "range(30)": "range(2)"}).text
-    assert "No verdict" not in text and "too short" not in text
-    assert text.count("**At this s") == 2
-
-
-@slow
 def test_a_prior_of_no_width_is_a_tossed_coin(data):
     F = -exact_posterior(*data, 1e-4).log_evidence
     assert F == pytest.approx(80 * np.log(2), abs=0.01) and f"= {F:.1f}$" in answer("10.1").says
@@ -325,3 +226,81 @@ def test_a_huge_width_costs_evidence_and_changes_no_prediction():
     assert f"= {3 * np.log(10):.1f}$" in v.says and f"falls by {fall:.1f}," in v.says
     assert f"about {abs(v.wide.mean - v.wider.mean).max():.2f}," in v.says
     assert abs(v.wide.mean / v.wider.mean - 1).max() < 0.01
+
+
+def weighed(x, y, s, at):
+    """log Z, and the mean p1 at each row of `at`, by importance sampling."""
+    w_star = find_optimum(x, y, s)
+    L = laplace_axes(w_star, x, s)
+    g = multivariate_t(w_star, 1.3 * L @ L.T, df=5, seed=0)
+    w = g.rvs(60_000)
+    log_prior_volume = len(w_star) / 2 * np.log(2 * np.pi * s**2)
+    f = np.exp(-energy_function(x, y, s)(w) - log_prior_volume - g.logpdf(w))
+    assert f.sum() ** 2 / (f @ f) > 15_000  # so log Z is good to 0.01
+    return np.log(f.mean()), np.average(p1(at, w), axis=0, weights=f)
+
+
+@slow
+def test_each_model_has_its_own_best_width_and_they_disagree_about_a(data):
+    v, (x, y) = stored(10), data
+    ess, log_Zs, at_A = summarise(v.w).ess.min(), [v.tuned["straight"][1]], []
+    for label, features in {"raw squares": v.curved, "scaled squares": v.scaled}.items():
+        s, log_Z, error, *means = map(float, v.tuned[label])
+        (narrower, _), (truth, p), (wider, _) = (
+            weighed(features(x), y, factor * s, features(v.points)) for factor in (2 / 3, 1, 3 / 2)
+        )
+        assert max(narrower, wider) < truth and abs(log_Z - truth) < 3 * error
+        assert abs(means - p).max() < 4 * 0.5 / np.sqrt(ess)
+        log_Zs.append(truth)
+        at_A.append(p[0])
+    untuned, p = weighed(v.scaled(x), y, 1.0, v.scaled(v.points))  # the wrong control
+    assert abs(log_Z - untuned) > 3 * error and abs(means - p).max() > 4 * 0.5 / np.sqrt(ess)
+    assert np.argmax(log_Zs) == 2 and np.ptp(log_Zs) < 1.5
+    assert round(at_A[0], 1) == 0.9 and 0.4 < at_A[1] < 0.5 and v.tuned["raw squares"][-1] < 0.95
+
+    z, units = choose_units(x, standardise=True)
+    s = max(v.widths, key=lambda width: v.laplace(v.curved(z), width))
+    log_Z, p = weighed(v.curved(z), y, s, v.curved(units.convert(v.points)))
+    says = answer("10.3").says
+    assert f"is about {s:.0f}, where $\\log Z$ is −{-log_Z:.1f}," in says
+    assert 0.5 < p[0] < 0.6 and "a little over one half" in says
+
+
+STRAIGHT = ["K, spacing, seed =", "log_Z, error =", ".agreement(", "widths = ", ".best_width("]
+CURVED = ["TEST_POINTS = ", "curved_ladder, ", 'name = "A"', "w_true = "]
+
+
+@slow
+def test_with_the_best_width_and_another_point():
+    changes = {"s = 1.0": "s = 2.7", 'name = "A"': 'name = "C"', "(0.1, 30, 32)": "(0.1, 30, 5)"}
+    text = run_part(10, STRAIGHT + CURVED, changes | {"0.6, 414": "1.0, 414"}).text
+    assert "much better than s = 2.7" in text and "agrees with the grid" in text
+    assert "**At this s" in text and "too short" not in text  # at the default length
+    assert f"at C is {expit(10):.4f}" in text
+
+
+@slow
+def test_a_curved_truth_is_found():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    text = run_part(10, STRAIGHT + CURVED, QUICK, (x, np.hypot(*x.T) > 1.2)).text
+    assert "clearly prefers the curved" in text and "those weights do not apply" in text
+
+
+@slow
+def test_everyday_units_and_the_advice_to_standardise():
+    heights = everyday("height_weight")
+    raw = run_part(10, STRAIGHT[:3], {"10_000, 0.6, 414": "4000, 1.0, 414"}, heights).text
+    assert "standardise=True" in raw and "agrees with the grid" in raw
+    changes = QUICK | {"(-1, -4)": "(160, 60)", "standardise=False": "standardise=True"}
+    v = run_part(10, STRAIGHT + CURVED[:2], changes, heights)
+    assert "dominates" not in v.text and "prefers the curved" not in v.text
+    assert v.exact.p1(v.TEST_POINTS["A"]).mean < 0.2  # a short person, as the file has them
+
+
+@slow
+def test_short_chains_give_no_verdict_and_no_number(data):
+    x, y = data
+    text = run(10, QUICK | {"10_000, 0.6, 414": "60, 1.0, 414"}, (x[:6], y[:6])).text
+    assert text.count("No verdict") == 2 and not re.search(r"\bnan\b", text)
+    rows = re.findall(r"(?m)^\| (?:thermodynamic|raw|scaled) .*", text)
+    assert [row.count("too short") for row in rows] == [2, 5, 5]

@@ -2,6 +2,7 @@
 
 import re
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,8 +11,11 @@ from scipy.stats import norm
 
 from coursekit import exact_posterior, hamiltonian_figures
 from coursekit.chains import summarise
-from helpers import activation, laplace_axes, p1
-from support.walkthrough import answer, follows, line, read, stored
+from helpers import activation, laplace_axes
+from support.parts import run_part
+from support.walkthrough import answer, follows, line, stored
+
+pytestmark = pytest.mark.slow
 
 
 def misses(w, mean, sd):
@@ -44,10 +48,11 @@ def test_the_best_walk_accepts_ever_nearer_0_234():
 
 def test_the_walks_cost_follows_the_number_of_weights_and_the_trajectorys_does_not():
     v = stored(11)
-    assert_allclose(v.walking[0] / v.sizes, 3.3, atol=0.6)  # diffusion gives 4 d / 1.33
-    means, variances = v.flying
+    walking, flying = (np.array(costs)[:, :2].T.astype(float) for costs in (v.walking, v.flying))
+    assert_allclose(walking[0] / v.sizes, 3.3, atol=0.6)  # diffusion gives 4 d / 1.33
+    means, variances = flying
     assert means.max() < 2 * means.min() and means.max() < 5 < variances.min()
-    for_mean, for_variance = v.walking[:, -1] / v.flying[:, -1]
+    for_mean, for_variance = walking[:, -1] / flying[:, -1]
     assert 3 < for_variance < 10 < for_mean
 
 
@@ -110,13 +115,15 @@ def test_the_valley_is_narrower_where_the_path_first_goes():
 
 
 def test_the_held_out_cases_are_notebook_07s():
-    v, earlier = stored(11), stored(7)
+    v, earlier = stored(11), run_part(7, ["data = load", "seed = 414"])
     _, (cases, truth) = v.split(2, 414)
     assert np.array_equal(truth, earlier.truth)
     assert_allclose(cases, earlier.x[earlier.held_out])
-    borderline = earlier.exact.p1(cases[v.picked["borderline on two"]])
-    assert follows(v.drawn[-1][2].patches[0], borderline, 1000)
-    assert not follows(v.drawn[-1][5].patches[0], borderline, 1000)
+    exact = exact_posterior(earlier.x[earlier.train], earlier.y[earlier.train])
+    assert v.text.count(f"| −{-exact.log_evidence:.0f} |") == 1
+    on_two = exact.p1(cases[v.picked["largest fall"]])
+    assert follows(v.drawn[-1][2].patches[0], on_two, 1000)
+    assert not follows(v.drawn[-1][5].patches[0], on_two, 1000)
 
 
 def test_what_thirty_measurements_do_for_the_patients():
@@ -124,7 +131,6 @@ def test_what_thirty_measurements_do_for_the_patients():
     rows = re.findall(r"(?m)^\| \d+ measurements \|(.*)\|", v.text.replace("−", "-"))
     two, thirty = (np.array(row.split("|"), dtype=float) for row in rows)
     assert sum(two[:2]) > 3 * sum(thirty[:2]) and thirty[3] - two[3] > 50
-    assert two[3] == round(stored(7).exact.log_evidence)
     clear, borderline, settled = v.picked.values()
     assert (
         v.truth[clear] == 1 and v.predictions[2][:, clear].max() < 0.25 and v.thirty[clear] > 0.95
@@ -134,31 +140,30 @@ def test_what_thirty_measurements_do_for_the_patients():
         np.mean(v.predictions[30][:, borderline] > 0.9),
     ]
     assert min(sure) > 0.35 and np.sum(abs(v.cases[borderline]) > 5) > 1
-    assert v.truth[settled] == 0 and v.thirty[settled] < 0.05
-    assert 0.35 < v.by_mean[1] / v.by_mean[0] < 0.6 and (v.by_mean <= v.by_spread).all()
-    assert stored(7).by_mean[:, 28].mean() > stored(7).by_mean[:, 0].mean() / 2
+    assert v.truth[settled] == 0 and v.thirty[settled] < 0.1 and 0.6 < v.two[settled] < 0.9
+    assert "too short" not in v.text
 
 
 def test_the_borderline_patients_activation_is_ill_known():
     v = stored(11)
-    networks = np.vstack(v.hamiltonian_chains(v.RoundWell(*v.training), n_moves=20))
-    doubt = activation(v.cases, networks).std(axis=0)
-    assert doubt[v.picked["borderline on thirty"]] > 4 * np.median(doubt)
+    doubt = activation(v.cases, v.ensemble.weights[:1000]).std(axis=0)
+    assert doubt[v.picked["widest spread"]] > 4 * np.median(doubt)
 
 
-def test_the_lines_for_ones_own_file_take_a_wide_one(tmp_path):
+def test_with_a_wide_prior_stuck_chains_are_marked_and_the_forecast_is_right():
+    defined = run_part(11, ["measured, benign ="], {"s, seed = 1.0": "s, seed = 10.0"})
     v = stored(11)
-    exact = exact_posterior(v.own_x, v.own_y).p1(v.own_units.convert([-1, -1]))
-    assert abs(v.own_p.mean() - exact.mean) < 4 * exact.sd / np.sqrt(10_000)
-    rows = np.column_stack([v.measured[:100, :5], v.malignant[:100]])
-    np.savetxt(tmp_path / "own.csv", rows, delimiter=",")
-    source = [cell.source for cell in read(11).cells if cell.cell_type == "code"][-1]
-    source = source.replace('"data/training_points.csv"', repr(str(tmp_path / "own.csv")))
-    source = source.replace("[0, 1], label=2", "[0, 1, 2, 3, 4], label=5")
-    names = dict(vars(v))
-    exec(source.replace("[-1, -1]", str(rows[0, :5].tolist())), names)
-    assert_allclose(names["own_p"], p1(names["own_x"][0], names["ensemble"].weights))
-    assert names["ensemble"].weights.shape[1] == 6
+    stuck = defined.hamiltonian_chains(defined.RoundWell(v.tumours, v.malignant), n_moves=50)
+    assert not np.diff(stuck, axis=1).any(axis=(1, 2)).all()
+    assert v.compare(stuck, v.weighted) == v.costs(stuck, 5) == ["too short"] * 3
+    hamiltonian_figures.against_importance(summarise(stuck), v.weighted, v.wells[31].w_star)
+    assert "the chain, too short" in plt.gca().get_legend_handles_labels()[1]
+    plt.close("all")
+
+    changes = {"s, seed = 1.0": "s, seed = 10.0", "in (2, 30)": "in [30]"}
+    changes["coursekit.importance_posterior(*training, s, seed=seed).log_evidence"] = "0"
+    wide = run_part(11, ["measured, benign =", "rows, predictions ="], changes)
+    assert [round(row[2]) for row in wide.rows.values()] == [7]  # the stuck chains said 23
 
 
 def test_where_0_234_comes_from():

@@ -12,6 +12,8 @@ from coursekit.chains import summarise
 from coursekit.ising import kaufman_energy, run_lattice
 from support.walkthrough import answer, run, stored
 
+slow = pytest.mark.slow
+
 
 def energy(spins):
     return -(spins * (np.roll(spins, 1, -1) + np.roll(spins, 1, -2))).mean(axis=(-1, -2))
@@ -77,12 +79,14 @@ def test_kaufmans_energy_is_the_sum_over_all_states(size):
         assert kaufman_energy(size, T) == pytest.approx(exact, abs=1e-7)
 
 
+@slow
 def test_a_large_lattice_differs_from_an_infinite_one_only_near_the_critical_point():
     v = stored(9)
     for T in v.temperatures:
         assert (abs(kaufman_energy(100, T) - v.theory(T)[0]) > 0.001) == (T == 2.27)
 
 
+@slow
 def test_what_the_stored_run_shows():
     v = stored(9)
     stripes, snapshots, theory, (slowing,) = v.drawn
@@ -113,16 +117,21 @@ def test_what_the_stored_run_shows():
         for sign in (1, -1)
     )
     assert np.array_equal(down, -up)  # so changing the sign is starting from all down
-    tau, crossing = (curve.get_ydata() for curve in slowing.lines)
-    assert v.temperatures[tau.argmax()] == 2.27 and tau.max() > 100 * max(tau[0], tau[-1])
-    assert (abs(np.log(tau / crossing)) < np.log(5)).all()
+    (T, tau), (_, crossing) = (curve.get_data() for curve in slowing.lines[:2])
+    (arrows,) = slowing.containers
+    T_short, least = arrows.lines[0].get_data()
+    assert list(T_short) == list(T[np.isnan(tau)]) == [2.27, 2.4]
+    assert least[0] > 100 * max(tau[0], tau[-1]) and least[0] > v.m.shape[1] / 2
+    assert np.nanmax(abs(np.log(tau / crossing))) < np.log(5)
 
 
+@slow
 def test_fewer_offers_leave_the_temperature_alone():
     v = answer("9.1")
     assert abs(v.misses_at[0.5]) < 4 < -v.misses_at[0.01]
 
 
+@slow
 def test_the_first_specks_approach_yangs_magnetisation():
     v = answer("9.2")
 
@@ -134,6 +143,7 @@ def test_the_first_specks_approach_yangs_magnetisation():
     assert 0 < pairs < 50 * np.exp(-16 / 0.7) < singles  # what is left is of the next order
 
 
+@slow
 def test_fluctuations_give_the_heat_capacity():
     v = answer("9.3")
     exact = (kaufman_energy(100, 3.01) - kaufman_energy(100, 2.99)) / 0.02
@@ -142,7 +152,36 @@ def test_fluctuations_give_the_heat_capacity():
     assert 0.01 < v.c.mcse[0] / exact < 0.05
 
 
-@pytest.mark.slow
+def exact_tau(size, T):
+    """The magnetisation's autocorrelation time, by taking its expectation through each sweep."""
+    states = np.arange(2 ** (size**2))
+    spins = 2 * ((states[:, None] >> np.arange(size**2)) & 1) - 1
+    E, m = size**2 * energy(spins.reshape(-1, size, size)), spins.mean(axis=1)
+    order = np.concatenate([np.flatnonzero(colour) for colour in ising._colours(size)])
+    flipped = [states ^ (1 << i) for i in order[::-1]]
+    chances = [0.9 * np.exp(-(E[new] - E).clip(min=0) / T) for new in flipped]
+    later, C = m, []
+    for _ in range(30):
+        C.append(np.average(m * later, weights=np.exp(-E / T)))
+        for new, chance in zip(flipped, chances, strict=True):
+            later = later + chance * (later[new] - later)
+    decay = C[-1] / C[-2]  # by now one mode is left, so the rest of the sum is geometric
+    return 1 + 2 * (sum(C[1:]) + C[-1] * decay / (1 - decay)) / C[0]
+
+
+@slow
+def test_small_lattices_show_that_the_large_one_needs_tens_of_thousands_of_sweeps():
+    v = answer("9.4")
+    quoted = np.array([round(exact_tau(4, v.T_c), -1), 180, 850])  # two are from long runs
+    assert "about {:.0f}, {:.0f} and {:.0f} sweeps".format(*quoted) in v.says
+    errors = np.sqrt(4 * 3 * quoted / (8000 * v.sides))  # of log tau, summed to a lag of 3 tau
+    assert (abs(np.log(v.taus / quoted)) < 3 * errors).all() and "too short" not in v.text
+    error = np.hypot(*errors[[0, 2]]) / np.log(4)
+    assert abs(v.z - 2.17) < 3 * error < abs(v.z - 1)
+    assert 10_000 < np.exp(v.intercept) * 100**v.z < 100_000
+
+
+@slow
 def test_the_lattice_has_the_readers_size_and_length():
     v = run(9, {"100, 5000,": "31, 1e3,"})
     assert {(r.spins.shape, r.energy.shape) for r in v.runs.values()} == {((31, 31), (1000,))}

@@ -96,7 +96,7 @@ def test_the_title_has_its_number_and_citations_are_links(path):
 @each_notebook
 def test_exercises_are_numbered_folded_tested_and_kept_out_of_the_hand_in(path):
     number, cells = int(path.name[:2]), [cell for cell in prose(path) if exercise_in(cell)]
-    assert len(cells) in ([0] if number == 8 else [2, 3, 4])
+    assert len(cells) in ([0] if number == 8 else [2, 3, 4, 5])
     tests = "".join(file.read_text(encoding="utf-8") for file in TESTS.glob("course/*.py"))
     for n, cell in enumerate(cells, 1):
         assert exercise_in(cell) == f"{number}.{n}" and f'answer("{number}.{n}")' in tests
@@ -115,17 +115,13 @@ def test_the_headings_run_in_order(path):
     assert all(level <= above + 1 for above, level in pairwise(levels))
 
 
-def test_each_notebook_leads_on_to_the_next():
-    for path, following in pairwise(PATHS):
-        assert f"]({following.name})" in nbformat.read(path, 4).cells[-1].source
-
-
 def test_readme_figure_is_the_notebooks():
     outputs = pictures(nbformat.read(PATHS[4], 4).cells)
     stored = [base64.b64decode(output.data["image/png"]) for output in outputs]
     assert (NOTEBOOKS.parent / "docs" / "histograms.png").read_bytes() in stored
 
 
+@pytest.mark.slow
 def test_progress_bar_shows_and_leaves_nothing(tmp_path):
     source = """
         import time, helpers

@@ -11,15 +11,16 @@ from scipy.signal import lfilter
 from coursekit import verdicts
 from coursekit.chains import summarise
 from helpers import energy_function, find_optimum, metropolis
-from support.walkthrough import answer, everyday, follows, read, run, stored
+from support.parts import run_part
+from support.walkthrough import answer, everyday, follows, stored
 
 MEAN = np.array([-0.912538, 2.256812, 1.225450])
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 
 def test_what_the_stored_run_shows(exact):
     v = stored(6)
-    traces, (memory,), (acceptance, ess), mistakes, _ = v.drawn
+    traces, (memory,), (acceptance, ess), mistakes = v.drawn
     assert np.array_equal(traces[1].lines[3].get_ydata(), v.chains[3, :40_000:16, 1])
     starts = (v.chains[:, 0] - MEAN) / exact.sd
     assert (starts.min(axis=0) < -3).all() and (starts.max(axis=0) > 3).all()
@@ -52,6 +53,7 @@ def test_what_the_stored_run_shows(exact):
     assert honest(shares(1200, *mean, 2), 0.046) and not honest(shares(1200, *variance, 3), 0.003)
 
     dropped, lopsided, early = (summarise(draws) for draws in v.mistakes.values())
+    assert v.text.count("too short") == v.text.count("stopped too early (too short)") == 1
     assert early.too_short and dropped.sd[1] > exact.sd[1]
     for wrong, ax in zip((dropped, lopsided), mistakes, strict=False):
         assert wrong.rhat.max() < 1.01 and not wrong.too_short
@@ -61,8 +63,8 @@ def test_what_the_stored_run_shows(exact):
 
 
 def test_the_rule_holds_and_the_cold_control_breaks_it():
-    v = stored(6)
-    (rule,) = v.drawn[-1]
+    v = answer("6.5")
+    ((rule,),) = v.drawn
     assert v.text.index("The rule holds") < v.text.index("The rule is broken")
     for curve, (rises, _), obeys in zip(
         rule.lines[1:], [v.right, v.too_cold], [True, False], strict=True
@@ -134,23 +136,39 @@ def test_jumps_with_thin_tails_stick_in_proportion_to_f():
     assert 1 / moves(bell(2))[0].sum(axis=0).min() < 3
 
 
-@slow
+def compared(changes, data=None):
+    """The notebook as far as its table of samplers, with fewer of the jumping chains' steps."""
+    wanted = [
+        "K, seed =",
+        "summary, exact =",
+        "sweep = ",
+        "best = ",
+        "shaped = ",
+        "jumping",
+        "cost = ",
+    ]
+    return run_part(6, wanted, changes | {"n_steps=2000": "n_steps=200"}, data)
+
+
 @pytest.mark.parametrize("name", ["age_salary", "height_weight"])
 def test_diagnostics_in_everyday_units(name):
-    text = run(6, {"400_000, 414": "5e4, 414"}, everyday(name)).text
+    text = compared({"400_000, 414": "2e3, 414", "40_000\n": "5000\n"}, everyday(name)).text
     assert re.search(r"prescribed step .* too short", text) and "nan" not in text
+    assert re.search(r"the best of these .* too short", text)
 
 
-@slow
-def test_the_four_chains_have_the_readers_length_and_seed():
-    v = run(6, {"400_000, 414": "2e4, 1"})
+def test_with_a_wide_prior_and_another_seed_each_sampler_is_right_or_too_short():
+    v = compared({"400_000, 414": "2e4, 1", "s = 1.0": "s = 10.0", "40_000\n": "5000\n"})
     assert v.chains.shape == (4, 20_000, 3)
     assert np.array_equal(v.chains[0], metropolis(v.E, v.starts[0], 20_000, seed=1).samples)
-    assert re.search(r"prescribed step .* too short", v.text)
-    assert not re.search(r"shaped step .* too short", v.text)
+    assert re.search(r"autocorrelation time .* too short", v.text)
+    assert "too short" in v.rows["prescribed step"] and "too short" not in v.rows["shaped step"]
+    for name, draws in v.samplers.items():
+        found = summarise(draws)
+        right, wrong = (abs(found.mean - mean) / found.mcse for mean in (v.exact.mean, MEAN))
+        assert v.rows[name] == ["too short"] * 3 or right.max() < 4.5 < wrong.max()
 
 
-@slow
 @pytest.mark.parametrize(
     "file, K, step", [("age_salary", 20_000, 0.5), (None, 20_000, 1e-5), (None, 100, 0.5)]
 )
@@ -158,7 +176,7 @@ def test_the_advised_step_or_length_lets_the_rule_be_tested(data, file, K, step)
     x, y = everyday(file) if file else data
     names = {"np": np, "metropolis": metropolis}
     names |= {"E": energy_function(x, y), "w_star": find_optimum(x, y)}
-    exec(next(cell.source for cell in read(6).cells if "def tally(" in cell.source), names)
+    exec(re.search(r"(?s)def tally.*?\n\n\n", answer("6.5").says)[0], names)
 
     def said():
         return verdicts.acceptance(*names["tally"](names["E"], K=K, step=step))

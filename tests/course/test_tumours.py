@@ -6,10 +6,12 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
-from coursekit import exact_posterior
-from helpers import inputs, p1
-from support.walkthrough import answer, follows, run, stored
+from coursekit import exact_posterior, sample_posterior
+from helpers import find_optimum, inputs, loss, p1
+from support.parts import run_part
+from support.walkthrough import answer, follows, stored
 
+pytestmark = pytest.mark.slow
 ESS = 2000  # at the least, of the 4,000 networks that the notebook keeps
 
 
@@ -112,10 +114,35 @@ def test_thirty_measurements_make_far_fewer_errors():
     assert f"about {v.counts[1]:.0f} in place of {v.counts[0]:.0f}" in v.says
 
 
-@pytest.mark.slow
-def test_another_seed_deals_the_tumours_out_differently():
-    v = run(7, {"seed = 414": "seed = 1", "range(30)": "range(2)"})
+def test_averaging_loses_a_little_and_gains_more():
+    v = stored(7)
+    narrow, wide = np.mean([*v.gains.values()], axis=1)
+    assert "s = 1: **averaging loses" in v.text and "s = 10: **averaging gains" in v.text
+    assert 0 < -3 * narrow < wide
+
+
+def test_log_score_is_the_log_of_the_mean_and_not_the_mean_of_the_log(data):
+    v, (x, y) = stored(7), data
+    few = exact_posterior(x[:10], y[:10])
+    right = few.average(lambda w: np.where(y == 1, p1(x, w), 1 - p1(x, w)))
+    chains = sample_posterior(x[:10], y[:10], seed=0).samples.reshape(16, -1, 3)
+    scores = np.array([v.log_score(networks, x, y) for networks in chains])
+    error = 4.5 * scores.std(ddof=1) / np.sqrt(len(scores))
+    of_logs = np.mean([v.log_score([w], x, y) for w in chains[:, ::100].reshape(-1, 3)])
+    assert abs(scores.mean() - np.log(right).mean()) < error < abs(of_logs - np.log(right).mean())
+    w = find_optimum(x, y)
+    assert v.log_score([w], x, y) == pytest.approx(-(loss(w, x, y) - w @ w / 2) / len(y))
+
+
+@pytest.mark.parametrize("s", [0.1, 10])
+def test_the_ensemble_has_the_readers_seed_and_prior(s):
+    wanted = ["data = load", "seed = 414", "picked = ", "exact = ", "called = ", "band = "]
+    v = run_part(7, wanted, {"seed = 414": "seed = 1", "s = 1.0": f"s = {s}"})
     assert set(v.train) == set(v.split(1)[1]) != set(v.split(414)[1])
-    assert set(v.few) < set(v.train)
+    assert set(v.split(1, n_train=30)[1]) < set(v.train)
     missed = np.sum((v.mean <= 0.5) & (v.y[v.held_out] == 1))
     assert f"| cancers missed | {missed} |" in v.text
+    usual = exact_posterior(v.x[v.train], v.y[v.train])
+    error, mean = 4 * v.exact.sd / np.sqrt(ESS), v.networks.mean(axis=0)
+    assert (abs(mean - v.exact.mean) < error).all() and (abs(mean - usual.mean) > error).any()
+    assert v.size.sum() == 284 and v.size.min() > 0  # a narrow prior leaves some bands empty

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from coursekit import verdicts
 from coursekit.chains import Summary, steps_needed, summarise
 from coursekit.report import literal, roughly, with_error
-from coursekit.scaling import far_from, unchanged
+from coursekit.scaling import choose_units, far_from, unchanged
 from helpers import TEST_POINTS, Chain, energy_function, metropolis
 
 RAW = unchanged()
@@ -171,3 +171,16 @@ def test_a_rough_count_is_rounded_once(value, text):
 )
 def test_an_error_bar_never_rounds_to_nothing(value, error, text):
     assert with_error(value, error) == text
+
+
+def test_only_a_chain_that_is_long_enough_gives_an_estimate():
+    long, short = (Summary(*np.array([[2.0], [1.0], [ess], [1.0]])) for ess in (400, 50))
+    assert verdicts.estimate(long, ".2f") == "2.00 ± 0.05"
+    assert verdicts.estimate(short, ".2f") == "none, since the chain is too short"
+
+
+def test_the_shipped_data_is_still_itself_when_standardised(data):
+    x, units = choose_units(data[0], standardise=True)
+    text = verdicts.data_notice(x, data[1], 1.0, units)
+    assert "are standardised" in text and "not the shipped data" not in text
+    assert "not the shipped data" in verdicts.data_notice(x + 0.01, data[1], 1.0, units)
