@@ -1,11 +1,14 @@
 """`coursekit grade`, against nbclient merely running the same notebooks on the same cores.
 
-Then `coursekit export` of a large class, against the same for a tenth of it.
+Then `coursekit export` of a large class, and marking one of its answers in `coursekit mark`, each
+against the same for a tenth of that class.
 """
 
 import argparse
 import csv
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,8 +20,11 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from urllib.parse import urlencode, urljoin
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import nbformat
+import psutil
 from nbclient import NotebookClient
 from nbformat import NotebookNode
 
@@ -75,7 +81,7 @@ def class_of(size: int, graded: MarksFolder, out: Path) -> Path:
                 name=f"student{number}",
                 system_id=number,
                 upload=number,
-                written=dict.fromkeys(first.written, number),
+                result=replace(first.result, word_digests={"a_argument": number}),
             )
             shutil.copytree(graded.run_folder(first), folder.run_folder(submission))
             folder.store.save_submission(submission)
@@ -97,6 +103,51 @@ def export(out: Path) -> tuple[float, float]:
     return seconds
 
 
+def marking(out: Path, answers: int = 20) -> dict[str, float]:
+    """The server's CPU time for a save, and for all of an Enter: a save, a step and a page."""
+    command = [sys.executable, "-m", "coursekit", "mark", str(out), "--no-launch"]
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        address = next(line for line in server.stdout if "http" in line).split()[-1]
+        spent = {"a save": 0.0, "the rest": 0.0}
+
+        def fetch(place: str, kind: str = "the rest", **form: str) -> str:
+            process, data = psutil.Process(server.pid), urlencode(form).encode() or None
+            before = sum(process.cpu_times()[:2])
+            with browser.open(urljoin(address, place), data) as reply:
+                text = reply.read().decode()
+            spent[kind] += sum(process.cpu_times()[:2]) - before
+            while process.cpu_percent(0.1):  # it is setting the next page, which is no save's cost
+                pass
+            return text
+
+        try:
+            place = re.findall(r'href="(/submissions/\w+)\?at=a_argument', fetch(address))[0]
+            for n in range(answers + 1):
+                page = fetch(f"{place}?at=a_argument")
+                if not n:  # which has loaded the class and the libraries
+                    spent.update(dict.fromkeys(spent, 0.0))
+                    continue
+                seen = re.findall(r'id="a_argument" data-seen="([^"]*)', page)[0]
+                xsrf = re.findall(r'data-xsrf="([^"]*)', page)[0]
+                fetch(place, "a save", field="a_argument", text="2", seen=seen, _xsrf=xsrf)
+                place = json.loads(fetch(f"{place}/next?at=a_argument"))["address"].split("?")[0]
+        finally:
+            server.kill()
+    return {"a save": spent["a save"] / answers, "an Enter": sum(spent.values()) / answers}
+
+
+def report_marking(rows: int, graded: MarksFolder, folder: Path) -> None:
+    sizes = max(rows // 10, 21), rows
+    small, large = (marking(class_of(size, graded, folder / f"pile-{size}")) for size in sizes)
+    for name in small:
+        print(
+            f"mark, {name}: {1000 * small[name]:.0f} ms of CPU for {sizes[0]} rows, "
+            f"{1000 * large[name]:.0f} ms for {rows}, ratio {large[name] / small[name]:.2f}"
+        )
+
+
 def report_export(rows: int, graded: MarksFolder, folder: Path) -> None:
     sizes = max(rows // 10, 1), rows
     small, large = (export(class_of(size, graded, folder / f"class-{size}")) for size in sizes)
@@ -110,7 +161,8 @@ def report_export(rows: int, graded: MarksFolder, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=60)
-    parser.add_argument("--rows", type=int, default=600, help="for export")
+    parser.add_argument("--rows", type=int, default=600, help="for export and mark")
+    parser.add_argument("--only-marking", action="store_true", help="which takes two minutes")
     parser.add_argument("--repeats", type=int, default=5, help="of one late student")
     options = parser.parse_args()
     students = options.students
@@ -120,6 +172,10 @@ def main() -> None:
         folder = Path(scratch)
         timed("-m", "coursekit", "release", folder / "edition")  # which also warms the caches
         solved = folder / "edition-solutions" / "solved.ipynb"
+        if options.only_marking:
+            grade(solved, 1, folder)
+            report_marking(options.rows, MarksFolder(folder / "marks"), folder)
+            return
         notebook = nbformat.read(solved, 4)
         theirs, ours = bare(notebook, students, folder), grade(solved, students, folder)
         graded = MarksFolder(folder / "marks")
@@ -127,6 +183,7 @@ def main() -> None:
         print(f"{students} students on {cores()} cores, {points.count(10)} with every check passed")
         print(f"the class: bare {theirs:.0f} s, grade {ours:.0f} s, ratio {ours / theirs:.2f}")
         report_export(options.rows, graded, folder)
+        report_marking(options.rows, graded, folder)
 
         command = "from nbclient.cli import main; main()"  # jupyter execute
         rounds = [

@@ -111,9 +111,13 @@ def _parser() -> argparse.ArgumentParser:
     mark.add_argument(
         "--no-launch", dest="launch", action="store_false", help="only print the address"
     )
+    merge = command("merge", "Take in what other markers typed in their copies of the folder.")
     export = command("export", "Write the totals, feedback pages and files for Canvas or Moodle.")
-    for sub in (mark, export):
+    for sub in (mark, merge, export):
         sub.add_argument("out", type=Path, metavar="DIR", help="the folder that grade wrote")
+    merge.add_argument(
+        "copies", type=Path, nargs="+", metavar="COPY", help="a copy of it, or its marks.sqlite"
+    )
 
     for sub in (grade, export):
         sub.add_argument(

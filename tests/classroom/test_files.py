@@ -111,7 +111,7 @@ def test_no_file_is_hidden_for_its_name_alone(tmp_path, ran, name):
     packed = save(tmp_path / "z.zip", {"a.ipynb": answered()} | given).read_bytes()
     assert grade(tmp_path, {"ann_101_9005_a.zip": packed, f"ann_101_9006_{name}": "a proof"}) == 0
     (submission,) = MarksFolder(tmp_path / "marks").submissions().values()
-    assert submission.beside == [name] and not submission.problems
+    assert submission.result.beside == [name] and not submission.problems
 
 
 def test_a_zip_of_photographs_is_opened_and_a_document_is_not(tmp_path, ran):

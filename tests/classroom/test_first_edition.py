@@ -53,12 +53,6 @@ def test_version_2s_solutions_folder_for_it_gives_no_answer_to_a_blank(edition):
     assert "hist(" in revision.guides["d_histograms"]
 
 
-def test_its_notebooks_are_not_passed_over_in_silence(tmp_path, capsys):
-    zipfile.ZipFile(STORED / "notebooks-v1.zip").extractall(tmp_path / "old")
-    assert main(["release", str(tmp_path / "set"), "--from", str(tmp_path / "old")]) == 1
-    assert "no longer define an edition" in capsys.readouterr().err
-
-
 @pytest.mark.slow
 def test_its_given_cells_run_on_the_code_that_is_supplied_which_has_no_sampler(edition, tmp_path):
     release = solutions_folder.release_in(edition)

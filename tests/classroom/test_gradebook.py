@@ -47,7 +47,9 @@ COLUMNS_OF_1_0 = from_version_1("grades.csv").decode("utf-8-sig").splitlines()[0
 
 @pytest.fixture
 def out(tmp_path, ran):
-    return two_graded(tmp_path)
+    out = two_graded(tmp_path)
+    ran.clear()
+    return out
 
 
 def test_typed_points_reach_the_total_the_page_and_moodle(out):
@@ -65,8 +67,7 @@ def test_typed_points_reach_the_total_the_page_and_moodle(out):
             "Identifier": "Participant 1",
             "Full name": "Student A",
             "Grade": "15.5",
-            "Last modified (grade)": "-",
-            "Feedback comments": "<p>a_argument: Is r &lt; ρ?</p>",
+            "Last modified (grade)": "2099-01-01",
         }
     ]
     with zipfile.ZipFile(out / "upload" / "moodle-feedback.zip") as archive:
@@ -77,14 +78,14 @@ def test_a_resubmission_keeps_marks_and_asks_only_about_what_changed(out, ran):
     type_in(out, "Student A", **BY_HAND)
     in_browser(out, "moodle-1", comment_a_argument="Good.")
     again = {A: answered(RIGHT | {"a_argument": "It balances, both ways."}), B: answered()}
-    assert grade(out.parent, again) == 0 and len(ran) == 3
+    assert grade(out.parent, again) == 0 and len(ran) == 1
     row = rows(out)["Student A"]
     assert (row["to_mark"], row["c_comparison"], row["total"]) == ("a_argument (out of 5)", "2", "")
     assert "replaces" in row["problems"] and "Good" in page(out, "Student A")
     assert row["held_back"] == "a_argument: 4.5 was typed for an earlier submission"
 
     for worse in (answered(), answered({}), "{"):  # the old download, a blank, a corrupt file
-        assert grade(out.parent, {A: worse}) == 0 and len(ran) == 3
+        assert grade(out.parent, {A: worse}) == 0 and len(ran) == 1
         assert "both ways" in page(out, "Student A")
     assert rows(out)["Student A"]["problems"].count("was not graded") == 2
 
@@ -119,7 +120,7 @@ def test_another_edition_is_used_only_when_asked_for(out, capsys, ran):
     type_in(out, "Student A", **BY_HAND)
     settings = save(out.parent, {"new.toml": "[points]\na = 10\n"}) / "new.toml"
     assert grade(out.parent, {A: answered()}, "--settings", settings) == 1
-    assert "another edition" in capsys.readouterr().err and len(ran) == 2
+    assert "another edition" in capsys.readouterr().err and not ran
     assert grade(out.parent, {A: answered()}, "--settings", settings, "--again") == 0
     row = rows(out)["Student A"]
     assert (row["out_of"], row["to_mark"], row["d_histograms"]) == (
@@ -302,10 +303,44 @@ def test_a_store_that_is_damaged_or_too_new_is_left_alone(out, capsys):
     path = MarksFolder(out).store.path
     with closing(sqlite3.connect(path)) as database:
         database.execute(f"PRAGMA user_version = {FORMAT + 1}")
-    for content, why in [(path.read_bytes(), "later version"), (b"x" * 999, "could not be read")]:
+    for content, why in [(path.read_bytes(), "later version"), (b"x" * 999, "is damaged")]:
         path.write_bytes(content)
         assert grade(out.parent, {A: answered()}) == 1 and why in capsys.readouterr().err
         assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("lost", [1, 100, 4096, 50_000])
+def test_a_store_that_has_lost_its_end_gives_the_cause_and_a_remedy(out, capsys, lost):
+    path = MarksFolder(out).store.path
+    path.write_bytes(path.read_bytes()[:-lost])
+    assert run("export", out) == 1 and re.search("is damaged.*backup", capsys.readouterr().err)
+
+
+def test_no_statement_needs_a_newer_sqlite_than_rhel_9_has(out, monkeypatch):
+    """Which is 3.34."""
+    statements = []
+
+    def connect(*arguments, real=sqlite3.connect, **options):
+        database = real(*arguments, **options)
+        database.set_trace_callback(statements.append)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    mark_all(out)
+    assert "ON CONFLICT (" in (text := "\n".join(statements))
+    assert not re.search("ON CONFLICT DO|RETURNING|DROP COLUMN|STRICT", text)
+
+
+def test_a_save_reads_no_other_row_and_leaves_the_class_as_a_fresh_reading_finds_it(out):
+    folder = MarksFolder(out)
+    typed = [*BY_HAND.items(), ("b_step", "9"), ("b_step", "3"), ("adjustment", "5"), ("flag", "?")]
+    for field, text in [*typed, ("belongs_to", "2"), ("adjustment", "")]:
+        before = folder.recent_rows()
+        folder.enter("moodle-1", field, text, before["moodle-1"].seen(field))
+        assert (folder.recent_rows() is before) == ((field, text) in typed)
+        assert folder.recent_rows() == MarksFolder(out).rows()
+    in_browser(out, "moodle-2", a_argument="1")  # as another process would
+    assert folder.recent_rows()["moodle-2"].value("a_argument") == "1"
 
 
 def test_the_folders_name_is_no_address(tmp_path):

@@ -29,6 +29,7 @@ from support.classes import (
     BY_HAND,
     RIGHT,
     answered,
+    copy_of,
     grade,
     gradebook,
     let_through,
@@ -164,6 +165,7 @@ def test_a_class_of_five_goes_from_canvas_to_canvas_by_the_guide(tmp_path, needs
             tab.keyboard.type(f"Well argued, {who}.")
             press(tab, "Control+.")
         assert list(waiting(tab).values()) == ["none", "4", "4", "4"]
+        assert "paste that address" in server.stdout.readline()
     out = tmp_path / "marks"
     assert [row["a_argument"] for row in rows(out).values()] == ["5", "4", "3.5", "2"]
 
@@ -216,7 +218,7 @@ def test_the_marker_reads_what_was_written_and_no_slip_becomes_a_mark(tmp_path, 
         with tab.expect_response("**/submissions/*"):
             tab.keyboard.press(key)
         expect(tab.locator("#state")).to_have_text(re.compile("^(Saved|Not saved)$"))
-        return section(tab, name).locator(".marks")
+        return section(tab, name.removeprefix("comment_")).locator(".marks")
 
     with serving(tmp_path, port=port) as server:
         tab.goto(server.address)
@@ -235,6 +237,8 @@ def test_the_marker_reads_what_was_written_and_no_slip_becomes_a_mark(tmp_path, 
         refused = enter("d_histograms", "Try 50 bins", "Control+.")  # and the page stays
         expect(refused).to_contain_text("Not saved: that is not a number.")
         refused.get_by_role("button", name="Discard").click()
+        expect(enter("comment_b_step", "a\0b")).to_contain_text("it has a control character")
+        tab.get_by_role("button", name="Discard").click()
 
         files["a_105_9022_a.ipynb"] = answered(RIGHT | {"a_argument": "Anew."})
         assert grade(tmp_path, files) == 0  # while the page is open
@@ -245,10 +249,12 @@ def test_the_marker_reads_what_was_written_and_no_slip_becomes_a_mark(tmp_path, 
             stale.get_by_role("button", name="Reload").first.click()
         expect(stale).to_contain_text("“5” was typed here, and not saved.")
         expect(stale).to_contain_text("Held back: 4 was typed for an earlier submission.")
-        press(tab, "Enter")  # which confirms nothing, and takes no draft
-        assert waiting(tab)["a_argument"] == "1"
-        with tab.expect_event("load"):
-            tab.locator("#a_argument a").click()
+        tab.evaluate("window.stayed = true")
+        tab.keyboard.press("Enter")  # which confirms nothing, takes no draft, and leaves none
+        expect(tab.locator("#a_argument")).to_be_editable()
+        expect(stale).to_contain_text("1 of 1 waiting")
+        stale.locator("#unsaved-a_argument").get_by_role("button", name="Discard").click()
+        assert tab.evaluate("window.stayed")
         stale.get_by_role("button", name="Confirm").click()
         expect(stale).to_contain_text("all marked")
         stale.get_by_role("button", name="Save it").click()
@@ -282,11 +288,24 @@ def test_comments_are_reused_and_a_mailed_photograph_is_given_to_its_student(tmp
     first, second = f"Name the proposal. {SCRIPT}", "The ratio is upside down."
     out = tmp_path / "marks"
     type_in(out, "Ann Lee", a_argument="2", comment_a_argument=f"{first}\n{second}")
-    type_in(out, "Cy Roe", a_argument="5", kept_c_comparison="1.5")
-    type_in(out, "Cy Roe", comment_b_step="Cleared elsewhere.", kept_comment_b_step="(empty)")
+    type_in(out, "Cy Roe", a_argument="5")
+    copy = copy_of(out, "copy")
+    for folder, typed in [(out, ("1", "-1", "0")), (copy, ("1.5", "-2", "2"))]:
+        type_in(folder, "Ann Lee", c_comparison=typed[0], adjustment=typed[1])
+        type_in(folder, "Bo Kim", b_step=typed[2])
+    assert run("merge", out, copy) == 0
 
     with serving(tmp_path) as server:
         tab.goto(server.address)
+        expect(tab.get_by_role("link", name="Choose")).to_be_focused()
+        press(tab, "Enter")
+        for _ in range(3):  # Enter leads to each clash
+            clash = tab.locator(".current .clash")
+            expect(clash).to_contain_text("Different values were typed here")
+            expect(clash).to_be_in_viewport()
+            clash.locator("p", has_text="copy,").get_by_role("button").click()
+            expect(clash).to_have_count(0)
+            press(tab, "Enter")
         expect(tab.get_by_role("link", name="Say whose")).to_be_focused()
         press(tab, "Enter")
         expect(section(tab, "belongs_to").locator("img")).to_have_js_property("naturalWidth", 80)
@@ -319,10 +338,6 @@ def test_comments_are_reused_and_a_mailed_photograph_is_given_to_its_student(tmp
                 tab.locator("#a_argument").focus()
                 keys = ["3", "ArrowDown", "Enter"]
             else:
-                for name in ("b_step", "c_comparison"):
-                    (take := section(tab, name).get_by_role("button", name="Take it")).click()
-                    expect(take).to_have_count(0)
-                expect(tab.locator("#comment_b_step")).to_have_value("")
                 tab.locator("#a_argument").select_text()
                 keys = ["4", "Control+Shift+F", "Tab", *"upsi", "ArrowDown", "Enter"]
             for key in keys:
@@ -334,7 +349,8 @@ def test_comments_are_reused_and_a_mailed_photograph_is_given_to_its_student(tmp
         name: [row["a_argument"], row["comment_a_argument"]] for name, row in rows(out).items()
     }
     assert (found["Bo Kim"], found["Cy Roe"]) == (["3", first], ["4", second])
-    assert (rows(out)["Bo Kim"]["adjustment"], rows(out)["Cy Roe"]["c_comparison"]) == ("-1", "1.5")
+    assert [rows(out)["Bo Kim"][name] for name in ("adjustment", "b_step")] == ["-1", "2"]
+    assert [rows(out)["Ann Lee"][name] for name in ("adjustment", "c_comparison")] == ["-2", "1.5"]
 
 
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGHUP"])

@@ -58,15 +58,15 @@ def test_two_mailed_files_of_one_name_are_two_rows_until_a_person_says_whose(tmp
     assert len(list(out.glob("feedback/*"))) == 2
 
 
-def test_a_mailed_resubmission_asks_which_counts_and_keeps_the_marks_that_still_hold(tmp_path):
+def test_a_mailed_resubmission_asks_which_counts(tmp_path):
     assert grade(tmp_path, {"ann.ipynb": answered(), "bo.ipynb": own_work("B")}) == 0
     mark_all(out := tmp_path / "marks")
     assert grade(tmp_path, {"ann.ipynb": answered(RIGHT | {"a_argument": "Better."})}) == 0
     old, new, _ = table(out)
     assert let_through(out) == {"bo": "18.5"} and new["id"] in old["held_back"]
-    assert (new["to_mark"], new["c_comparison"]) == ("a_argument (out of 5)", "2")
+    assert (old["c_comparison"], new["c_comparison"]) == ("2", "")
     type_in(out, old["id"], belongs_to="Nobody")
-    type_in(out, new["id"], a_argument="5")
+    type_in(out, new["id"], **BY_HAND | {"a_argument": "5"})
     assert run("export", out) == 0 and let_through(out) == {"ann": "19", "bo": "18.5"}
 
 
@@ -136,7 +136,7 @@ def test_another_systems_download_is_matched_by_name_and_its_index_is_no_student
         ("Pat Poe", ""),
         ("Jane Doeson", ""),
     ]
-    assert "it may be Rich Roe; Pat Poe" in table(out)[1]["held_back"]
+    assert "it may be Pat Poe; Rich Roe" in table(out)[1]["held_back"]
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def test_a_mended_typo_leaves_marks_blanks_and_checks_alone(tmp_path, upgrade, r
     assert grade(tmp_path, files, "--from", solutions, "--again") == 0 and len(ran) == 6
     assert [row["total"] for row in rows(out).values()] == ["18.5", "18.5", "", ""]
     assert not any(row["problems"] for row in rows(out).values())
-    assert "c_comparison" in MarksFolder(out).submissions()["canvas-101"].why_waiting
+    assert "c_comparison" in MarksFolder(out).submissions()["canvas-101"].result.why_waiting
 
 
 def test_a_change_of_points_reaches_everyone_and_says_what_became_of_their_marks(

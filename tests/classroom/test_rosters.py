@@ -90,7 +90,7 @@ def test_a_name_with_a_comma_is_not_cut_at_it():
         (b"Jane Doe\nDoe, Jane\n", "twice"),
         (b"Jane Doe,jane@b.c\n", "is not a name"),
         ("ID,Vollständiger Name,Status,Bewertung\n".encode(), "in English"),
-        (b"Identifier,Grade\nParticipant 1,\n", "Last modified"),
+        (b"Identifier,Grade,Last modified (submission)\n1,,Donnerstag\n", "not a date"),
         (as_csv(CANVAS).replace(b"102", b"1.02E+16"), "is not an ID"),
         (b"PK\x03\x04", "Save the sheet as .xlsx"),
         (b"\n", "names nobody"),

@@ -5,23 +5,23 @@ from pathlib import Path
 
 import pytest
 
+from coursekit.classroom import UserError
 from coursekit.classroom.export import feedback
-from coursekit.classroom.gradebook.columns import same
 from coursekit.classroom.gradebook.folder import MarksFolder
+from coursekit.classroom.gradebook.tables import as_typed, guarded
 from support.classes import (
     BY_HAND,
     RIGHT,
     A,
     answered,
+    copy_of,
     grade,
     in_browser,
     mark_all,
-    page,
+    own_work,
     read_csv,
     rows,
     run,
-    save,
-    snapshot,
     two_graded,
     type_in,
     uploaded,
@@ -53,22 +53,6 @@ def test_the_sheet_may_be_rearranged_and_added_to(out, saving):
     assert [path.read_bytes() for path in (out / "edited").iterdir()] == [typed]
 
 
-@pytest.mark.parametrize("above", [True, False])
-def test_a_row_copied_for_someone_else_changes_nobodys_marks(out, capsys, above):
-    mark_all(out)
-    table = read_csv(out / "grades.csv")
-    copy = table[0] | {"student": "Student C", "a_argument": "1", "adjustment": "-2"}
-    write(out, [copy, *table] if above else [*table, copy])
-    for told in (True, False):
-        assert run("export", out) == 0
-        assert ("is not uploaded: Student C" in capsys.readouterr().out) == told
-        assert uploaded(out) == {"Participant 1": "18.5", "Participant 2": "18.5"}
-        assert rows(out)["Student C"]["a_argument"] == "1"
-    first, *others = read_csv(out / "grades.csv")
-    write(out, [first | {"student": "A, as I call them", "a_argument": "5"}, *others])
-    assert run("export", out) == 0 and uploaded(out)["Participant 1"] == "19"
-
-
 def test_what_replaces_a_mark_is_named_and_the_rest_only_counted(out, capsys):
     capsys.readouterr()
     type_in(out, "Student A", **BY_HAND, b_step="1")
@@ -77,16 +61,6 @@ def test_what_replaces_a_mark_is_named_and_the_rest_only_counted(out, capsys):
         "From grades.csv: Student A has 1 for b_step, in place of 3.",
         "Cells newly filled in grades.csv: 4.",
     ]
-
-
-def test_what_is_typed_over_a_sum_is_kept_and_holds_the_upload_back(out, capsys):
-    type_in(out, "Student A", **BY_HAND, total="17")
-    for _ in range(2):
-        assert run("export", out) == 0
-        assert rows(out)["Student A"]["kept_total"] == "17" and uploaded(out) == {}
-        assert "kept_total in grades.csv is not counted" in capsys.readouterr().out
-    type_in(out, "Student A", kept_total="")
-    assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18.5"}
 
 
 @pytest.mark.parametrize(
@@ -101,17 +75,10 @@ def test_a_slip_stays_in_its_cell_and_holds_the_upload_back(out, capsys, text, w
     type_in(out, "Student A", **BY_HAND, b_step=text)
     for _ in range(2):
         assert run("export", out) == 0
-        assert rows(out)["Student A"]["b_step"] == text and uploaded(out) == {}
+        assert rows(out)["Student A"]["b_step"].lstrip("'") == text and uploaded(out) == {}
         assert f"Student A is held back: b_step: {why}." in capsys.readouterr().out
     type_in(out, "Student A", b_step="3")
     assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18.5"}
-
-
-def test_neither_of_two_marks_for_one_answer_is_lost(out):
-    type_in(out, "Student A", a_argument="3")
-    in_browser(out, "moodle-1", a_argument="4")
-    assert run("export", out) == 0
-    assert [rows(out)["Student A"][c] for c in ("a_argument", "kept_a_argument")] == ["4", "3"]
 
 
 def test_a_deleted_sheet_comes_back_and_an_unreadable_one_is_left_alone(out, capsys):
@@ -151,51 +118,11 @@ def test_comments_go_both_ways(out):
         assert MarksFolder(out).rows()["moodle-1"].comments["b_loop"] == typed
         assert rows(out)["Student A"]["comment_b_loop"] == f"'{typed}"
         assert rows(out)["Student B"]["comment_a_argument"] == "'=From the browser"
-        assert not any(column.startswith("kept_") for column in rows(out)["Student A"])
     in_browser(out, "moodle-2", comment_a_argument="One.")
     type_in(out, "Student B", comment_a_argument="Another.")
     mark_all(out)
-    row = rows(out)["Student B"]
-    assert (row["comment_a_argument"], row["kept_comment_a_argument"]) == ("One.", "Another.")
-    assert list(uploaded(out)) == ["Participant 1"]
-
-
-def marked_on_a_copy(out, name, typed):
-    """The rows that a marker sends back."""
-    copy = save(out.parent / name, {p.relative_to(out): c for p, c in snapshot(out).items()})
-    for student, cells in typed.items():
-        type_in(copy, student, **cells)
-    assert run("export", copy) == 0
-    return read_csv(copy / "grades.csv")
-
-
-@pytest.mark.parametrize("way", ["at once", "in turn", "in place of ours"])
-def test_two_markers_copies_are_merged_and_neither_undoes_the_other(out, way):
-    first = {"a_argument": "4.5", "c_comparison": "2", "b_step": "1", "comment_a_argument": "Fine"}
-    second = {"d_histograms": "1", "d_interpretation": "1", "comment_d_histograms": "Axes"}
-    clash = second | {"a_argument": "1", "comment_a_argument": "Poor"}
-    sheets = [
-        marked_on_a_copy(out, "first", {"Student A": first, "Student B": first}),
-        marked_on_a_copy(out, "second", {"Student A": second, "Student B": clash}),
-    ]
-    type_in(out, "Student A", adjustment="-2")
-    assert run("export", out) == 0
-    for pasted in [sheets[0] + sheets[1]] if way == "at once" else sheets:
-        write(out, pasted if way == "in place of ours" else read_csv(out / "grades.csv") + pasted)
-        assert run("export", out) == 0
-    assert uploaded(out) == {"Participant 1": "14.5"} and len(read_csv(out / "grades.csv")) == 2
-    assert "Fine" in page(out, "Student A") and "Axes" in page(out, "Student A")
-    columns = "a_argument", "kept_a_argument", "comment_a_argument", "kept_comment_a_argument"
-    assert [rows(out)["Student B"][column] for column in columns] == ["4.5", "1", "Fine", "Poor"]
-
-
-def test_a_mark_that_is_held_in_a_copy_is_held_after_the_merge(out):
-    mark_all(out)
-    copy = save(out.parent / "copy", {p.relative_to(out): c for p, c in snapshot(out).items()})
-    in_browser(copy, "moodle-1", b_step="15")
-    assert run("export", copy) == 0
-    write(out, read_csv(out / "grades.csv") + read_csv(copy / "grades.csv"))
-    assert run("export", out) == 0 and list(uploaded(out)) == ["Participant 2"]
+    assert rows(out)["Student B"]["comment_a_argument"] == "Another.\nOne."
+    assert len(uploaded(out)) == 2
 
 
 def test_an_old_sheet_confirms_no_mark_for_a_new_answer(out):
@@ -204,41 +131,6 @@ def test_an_old_sheet_confirms_no_mark_for_a_new_answer(out):
     assert grade(out.parent, {A: answered(RIGHT | {"a_argument": "Anew."})}) == 0
     write(out, old)
     assert run("export", out) == 0 and list(uploaded(out)) == ["Participant 2"]
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "cp1250"])
-def test_saving_the_sheet_in_an_old_encoding_spoils_no_comment(out, encoding):
-    comment = "Is ρ ≥ 1? Błąd."
-    in_browser(out, "moodle-1", comment_a_argument=comment)
-    assert run("export", out) == 0
-    sheet = out / "grades.csv"
-    sheet.write_bytes(sheet.read_bytes().decode("utf-8-sig").encode(encoding, errors="replace"))
-    assert run("export", out) == 0 and rows(out)["Student A"]["comment_a_argument"] == comment
-
-
-def test_retyping_the_header_settles_no_conflict(out):
-    type_in(out, "Student A", **BY_HAND, total="17")
-    assert run("export", out) == 0
-    table = read_csv(out / "grades.csv")
-    write(out, [{c.replace("_", " ").title(): row[c] for c in row} for row in table])
-    assert run("export", out) == 0 and rows(out)["Student A"]["kept_total"] == "17"
-
-
-@pytest.mark.parametrize(
-    "saved, written, is_unicode, unchanged",
-    [
-        ("Is ρ right?", "Is σ right?", True, False),
-        ("Is r right?", "Is ρ right?", True, False),
-        ("Is ? right?", "Is σ right?", True, True),
-        ("Is s right?", "Is σ right?", False, True),
-        ("Is è right?", "Is é right?", False, False),
-        ("Is ? wrong?", "Is σ right?", False, False),
-        ("Good ??", "Good 👍", False, True),
-        ("4,50", "4.5", True, True),
-    ],
-)
-def test_a_change_is_told_from_what_saving_does(saved, written, is_unicode, unchanged):
-    assert same(saved, written, is_unicode) == unchanged
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-8", "utf-16"])
@@ -253,7 +145,7 @@ def test_a_letter_changed_in_a_question_is_a_change(out, encoding):
 def test_excels_plain_csv_keeps_its_accents(out, comment):
     first, second = read_csv(out / "grades.csv")
     write(out, [first | {"comment_b_step": comment}, second], encoding="cp1252")
-    assert run("export", out) == 0 and rows(out)["Student A"]["comment_b_step"] == comment
+    assert run("export", out) == 0 and comments(out)["b_step"] == comment
 
 
 @pytest.mark.parametrize("editor", [in_browser, type_in])
@@ -278,50 +170,6 @@ def test_a_cleared_mark_waits(out, capsys, question, why):
     row = rows(out)["Student A"]
     assert (row[question], row["held_back"]) == ("", why) and question in row["to_mark"]
     assert f"{question} is cleared for Student A" in capsys.readouterr().out
-
-
-def test_a_sheet_that_was_left_open_neither_clears_nor_restores_without_a_word(out):
-    mark_all(out)
-    left_open = read_csv(out / "grades.csv")
-    left_open[0]["adjustment"] = "-2"
-    write(out, left_open)
-    assert run("export", out) == 0
-    in_browser(out, "moodle-1", a_argument="3")
-    left_open[1]["adjustment"] = "-1"
-    write(out, left_open)
-    assert run("export", out) == 0
-    assert uploaded(out) == {"Participant 1": "15", "Participant 2": "17.5"}
-
-    theirs = marked_on_a_copy(out, "copy", {"Student A": {"comment_b_step": "Neat."}})
-    left_open[0]["adjustment"] = ""  # or else it is an older copy, that never had the -2
-    write(out, left_open + theirs)
-    assert run("export", out) == 0 and list(uploaded(out)) == ["Participant 2"]
-    assert [rows(out)["Student A"][c] for c in ("adjustment", "kept_adjustment")] == [
-        "-2",
-        "(empty)",
-    ]
-    type_in(out, "Student A", adjustment="")
-    assert run("export", out) == 0 and uploaded(out)["Participant 1"] == "17"
-
-
-def test_a_cleared_adjustment_does_not_come_back_with_a_markers_rows(out):
-    type_in(out, "Student A", **BY_HAND, adjustment="-2")
-    assert run("export", out) == 0
-    theirs = marked_on_a_copy(out, "copy", {"Student A": {"comment_b_step": "Neat."}})
-    type_in(out, "Student A", adjustment="")
-    write(out, read_csv(out / "grades.csv") + theirs)
-    assert run("export", out) == 0 and uploaded(out) == {}
-    assert [rows(out)["Student A"][c] for c in ("adjustment", "kept_adjustment")] == ["", "-2"]
-
-
-def test_markers_may_send_back_a_sheet_that_no_command_has_read(out):
-    ours = read_csv(out / "grades.csv")
-    first = [row | {"a_argument": "4.5", "c_comparison": "2"} for row in ours]
-    second = [row | {"d_histograms": "1", "d_interpretation": "1"} for row in ours]
-    for theirs in (first, second):
-        write(out, read_csv(out / "grades.csv") + theirs)
-        assert run("export", out) == 0
-    assert list(uploaded(out).values()) == ["18.5", "18.5"]
 
 
 def test_a_sheet_that_is_saved_during_export_is_read_again(out, monkeypatch):
@@ -361,24 +209,184 @@ def test_a_deleted_column_is_ours_to_restore_or_theirs_to_remove(out):
     assert list(rows(out)["Student A"])[-2:] == ["version", "Spare"]
 
 
-def test_without_its_versions_a_sheet_fills_gaps_and_replaces_nothing(out):
-    type_in(out, "Student B", **BY_HAND, adjustment="-2")
+def comments(out, key="moodle-1"):
+    return MarksFolder(out).rows()[key].comments
+
+
+def stops(out, capsys, *words):
+    """The command names the cause, reads nothing, and leaves the sheet and no upload."""
+    sheet, entries = (out / "grades.csv").read_bytes(), MarksFolder(out).store.entries()
+    assert run("export", out) == 1
+    said = capsys.readouterr().err
+    assert all(word in said for word in words), said
+    assert (out / "grades.csv").read_bytes() == sheet and not list(out.glob("upload/*"))
+    assert MarksFolder(out).store.entries() == entries
+
+
+def swapped(column):
+    return lambda a, b: [a | {column: b[column]}, b | {column: a[column]}]
+
+
+DOUBTS = {
+    "names sorted alone": (swapped("student"), "line 2 (Student B): that is another row's name"),
+    "ids sorted alone": (swapped("id"), "line 3 (Student B): this folder wrote no line"),
+    "a row copied": (
+        lambda a, b: [a, b, a | {"student": "李娜"}],
+        "lines 2 and 4 have the same id",
+    ),
+    "no version": (lambda a, b: [a, {}, b | {"version": ""}], "line 4 (Student B): this folder"),
+    "no id": (lambda a, b: [a, b | {"id": ""}], "line 3 (Student B): it has a row's name"),
+    "a second line": (lambda a, b: [a, b, {"student": "student b"}], "line 4 (student b)"),
+    "a sum": (lambda a, b: [a, b | {"total": "17"}], "line 3 (Student B): 17 is typed under total"),
+    "two columns": (lambda a, b: [a | {"A argument": "2"}, b], "two columns called a_argument"),
+    "a long cell": (lambda a, b: [a, b | {"comment_b_step": "x" * 40_000}], "line 3"),
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_a_doubt_stops_the_command_and_names_the_line(out, capsys, doubt):
+    mark_all(out)
+    first, second = read_csv(out / "grades.csv")
+    first["a_argument"] = "1"
+    spoil, cause = DOUBTS[doubt]
+    write(out, spoil(first, second))
+    stops(out, capsys, cause)
+    write(out, [first, second])
     assert run("export", out) == 0
-    first, second = [row for row in read_csv(out / "grades.csv") if row.pop("version")]
-    write(out, [first | BY_HAND, second | {"adjustment": ""}])
-    assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18.5"}
-    assert rows(out)["Student B"]["kept_adjustment"] == "(empty)"
+    assert uploaded(out) == {"Participant 1": "15", "Participant 2": "18.5"}
 
 
-def test_a_pasted_sheet_may_bring_its_own_header(out):
-    type_in(out, "Student A", Remark="late")
-    marked_on_a_copy(out, "copy", {"Student A": BY_HAND | {"Marker": "second"}})
-    type_in(out, "Student B", Seat="12")
-    with (out / "grades.csv").open("ab") as sheet:
-        sheet.write((out.parent / "copy" / "grades.csv").read_bytes())
-    assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18.5"}
-    assert [rows(out)["Student A"][c] for c in ("Remark", "Marker", "Seat")] == [
-        "late",
-        "second",
-        "",
-    ]
+def test_another_copys_sheet_is_not_ours(out, capsys):
+    in_browser(copy := copy_of(out, "copy"), "moodle-1", a_argument="2")
+    assert run("export", copy) == 0
+    write(out, read_csv(copy / "grades.csv"))
+    stops(out, capsys, "line 2", "coursekit merge")
+
+
+def test_a_name_may_be_annotated_and_a_sum_may_agree(tmp_path, ran):
+    name = "Александра Константиновна Преображенская"
+    assert grade(tmp_path, {f"{name}.ipynb": answered()}) == 0
+    (row,) = read_csv((out := tmp_path / "marks") / "grades.csv")
+    typed = BY_HAND | {"student": f"{name} (resit)", "total": "18,5", "total_a": "4.5"}
+    write(out, [row | typed | {"a_argument": ""}])
+    assert run("export", out) == 0 and rows(out)[name]["total"] == "18.5"
+
+
+def test_the_header_may_be_retyped(out):
+    table = [row | BY_HAND for row in read_csv(out / "grades.csv")]
+    write(out, [{c.replace("_", " ").title(): row[c] for c in row} for row in table])
+    assert run("export", out) == 0 and len(uploaded(out)) == 2
+
+
+def test_neither_of_two_marks_for_one_answer_counts_until_a_person_chooses(out):
+    type_in(out, "Student A", **BY_HAND | {"a_argument": "3"})
+    in_browser(out, "moodle-1", a_argument="4")
+    assert run("export", out) == 0 and not uploaded(out)
+    assert "different points were typed, so choose 3 or 4" in rows(out)["Student A"]["held_back"]
+    type_in(out, "Student A", a_argument="4")
+    assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "18"}
+
+
+def test_points_typed_in_an_old_sheet_are_for_the_old_answer(out):
+    old = [row | BY_HAND for row in read_csv(out / "grades.csv")]
+    assert grade(out.parent, {A: answered(RIGHT | {"a_argument": "Anew."})}) == 0
+    write(out, old)
+    assert run("export", out) == 0 and list(uploaded(out)) == ["Participant 2"]
+    assert rows(out)["Student A"]["to_mark"] == "a_argument (out of 5)"
+
+
+def test_a_sheet_that_was_left_open_neither_clears_nor_restores_without_a_word(out):
+    mark_all(out)
+    left_open = read_csv(out / "grades.csv")
+    left_open[0]["adjustment"] = "-2"
+    write(out, left_open)
+    assert run("export", out) == 0
+    in_browser(out, "moodle-1", a_argument="3")
+    left_open[1]["adjustment"] = "-1"
+    write(out, left_open)
+    assert run("export", out) == 0
+    assert uploaded(out) == {"Participant 1": "15", "Participant 2": "17.5"}
+
+    left_open[0]["adjustment"] = ""  # or else it is an older copy, that never had the -2
+    write(out, left_open)
+    assert run("export", out) == 0 and list(uploaded(out)) == ["Participant 2"]
+    assert "choose nothing or -2" in rows(out)["Student A"]["held_back"]
+    type_in(out, "Student A", adjustment="")
+    assert run("export", out) == 0 and uploaded(out)["Participant 1"] == "17"
+
+
+@pytest.mark.parametrize(
+    "text", ["3/4", "1-2", "50%", "true", "WAHR", "Mar 4", "007", "-2 if late", "=A1", "'tis", "$5"]
+)
+def test_text_is_written_so_that_a_spreadsheet_leaves_it_alone(text):
+    assert guarded(text) == f"'{text}" and as_typed(guarded(text)) == text
+
+
+def test_a_flag_and_a_comment_are_text_in_the_sheet(out):
+    in_browser(out, "moodle-1", flag="-2 if late", comment_b_step="3/4", comment_b_loop="Well put.")
+    assert run("export", out) == 0
+    row = rows(out)["Student A"]
+    cells = [row[column] for column in ("flag", "comment_b_step", "comment_b_loop")]
+    assert cells == ["'-2 if late", "'3/4", "Well put."]
+    type_in(out, "Student A", comment_b_step="'3/4 is right", flag="-2 if late")
+    assert run("export", out) == 0 and comments(out)["b_step"] == "3/4 is right"
+    assert len(MarksFolder(out).rows()["moodle-1"].history("flag")) == 1
+
+
+def saved_as(out, encoding):
+    sheet = out / "grades.csv"
+    sheet.write_bytes(sheet.read_bytes().decode("utf-8-sig").encode(encoding, errors="replace"))
+
+
+def test_a_letter_that_plain_csv_lacks_is_not_lost(out):
+    in_browser(out, "moodle-1", comment_a_argument=(comment := "Is ρ ≥ 1? Très bien 👍"))
+    for encodings in (["cp1252"], ["cp1252", "utf-8-sig"]):
+        assert run("export", out) == 0
+        text = (out / "grades.csv").read_text("utf-8-sig").encode("cp1252", "replace")
+        (out / "grades.csv").write_bytes(text.decode("cp1252").encode(encodings[-1]))
+        assert run("export", out) == 0 and comments(out)["a_argument"] == comment
+
+
+@pytest.mark.parametrize(
+    "encoding, comment",
+    [("shift_jis", "よくできました"), ("gbk", "很好"), ("cp1250", "Błąd w znaku")],
+)
+def test_another_countrys_code_page_garbles_no_comment(out, capsys, encoding, comment):
+    in_browser(out, "moodle-1", comment_a_argument=comment)
+    mark_all(out)
+    saved_as(out, encoding)
+    stops(out, capsys, "line 2", "comment_a_argument", comment, "CSV UTF-8")
+
+
+def test_plain_csv_does_not_replace_a_comment_that_had_other_letters(out, capsys):
+    in_browser(out, "moodle-1", comment_a_argument="Is ρ right?")
+    assert run("export", out) == 0
+    type_in(out, "Student A", comment_a_argument="Is ρ wrong?")
+    saved_as(out, "cp1252")
+    stops(out, capsys, "line 2", "Is ρ right?")
+
+
+def test_names_in_a_code_page(tmp_path, ran, capsys):
+    assert grade(tmp_path, {f"{name}.ipynb": own_work(name) for name in ("Łukasz", "张伟")}) == 0
+    out = tmp_path / "marks"
+    table = [row | BY_HAND for row in read_csv(out / "grades.csv")]
+    sorted_alone = swapped("student")(*table)
+    for lines, encoding, cause in [(sorted_alone, "cp1252", "another"), (table, "cp1250", "UTF-8")]:
+        write(out, lines)
+        saved_as(out, encoding)
+        stops(out, capsys, "line 2", cause)
+    write(out, table)
+    saved_as(out, "cp1252")
+    assert run("export", out) == 0 and [row["total"] for row in rows(out).values()] == ["18.5"] * 2
+
+
+def test_a_total_that_cancels_is_0(out):
+    points = dict(zip(BY_HAND, ["3", "1.8", "1", "0.6"], strict=True))
+    type_in(out, "Student A", **points, adjustment="-16.4")
+    assert run("export", out) == 0 and rows(out)["Student A"]["total"] == "0"
+
+
+@pytest.mark.parametrize("text", ["a\0b", "x" * 140_000], ids=["NUL", "long"])
+def test_what_the_sheet_could_not_hold_is_refused_when_it_is_typed(out, text):
+    with pytest.raises(UserError, match="control character, or over 32,000"):
+        in_browser(out, "moodle-1", comment_a_argument=text)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+from datetime import timedelta
 
 import nbformat
 import pytest
@@ -62,11 +63,15 @@ def to_moodle(out, moodle):
     moodle.upload_feedback(out / "upload" / "moodle-feedback.zip")
 
 
+def grade_from(moodle, out):
+    assert run("grade", moodle.download(out.parent / "in.zip"), "--out", out) == 0
+
+
 def in_moodle(tmp_path, *numbers, **settings):
     """A class of which these have handed in, and been marked. Team A's id is Pat Poe's number."""
     moodle = Moodle(
         {
-            "7": Participant("Pat Poe", ("Team B", "8")),
+            "7": Participant("Pat Poe", ("Team_B & Co", "8")),
             "8": Participant("Jane Doe", ("Team A", "7")),
             "9": Participant("Rich Roe", ("Team A", "7")),
             "10": Participant("Ann Lee"),
@@ -74,7 +79,9 @@ def in_moodle(tmp_path, *numbers, **settings):
         },
         **settings,
     )
-    assert grade(tmp_path, {f"{moodle.folder_of(n)}/a.ipynb": own_work(n) for n in numbers}) == 0
+    for number in numbers:
+        moodle.hand_in(number, own_work(number))
+    grade_from(moodle, tmp_path / "marks")
     mark_all(tmp_path / "marks")
     return moodle, moodle.participants
 
@@ -171,56 +178,74 @@ def test_moodle_gets_no_file_without_a_worksheet_that_agrees(tmp_path, out):
     assert export(out, "Jane Doe\n") == {"marks.csv", "README.txt"}
     assert export(out, moodle.worksheet()) == {"README.txt"} and "grade to 20" in notes(out)
     moodle.maximum = 20
-    assert export(out, moodle.worksheet().replace("Maximum grade", "Scale")) == {"README.txt"}
+    assert export(out, moodle.worksheet().replace("Maximum Grade", "Scale")) == {"README.txt"}
     assert export(out, moodle.worksheet()) == {"moodle.csv", "moodle-feedback.zip"}
 
 
-def test_moodle_twice_over_doubles_no_comment_and_loses_none(tmp_path, out):
-    moodle, people = in_moodle(tmp_path, "8", "9")
-    people["8"].comment = typed_there = "<p>See me if a &lt; b.</p>"
-    type_in(out, "Jane Doe", comment_a_argument="It's <w>\nthat counts", comment_b_step="Good")
+@pytest.mark.parametrize("hours", [-6, 9])
+def test_every_mark_reaches_moodle_from_any_zone_and_its_comments_are_left_alone(
+    tmp_path, out, hours
+):
+    moodle, people = in_moodle(tmp_path, "8", "9", zone=timedelta(hours=hours))
+    people["8"].comment, people["8"].modified = "See me.", moodle.now
+    people["9"].name = 'Rich Roe\\"'
+    type_in(out, "Jane Doe", comment_a_argument='Schr\\"odinger, chapter 2')
     to_moodle(out, moodle)
-    first = people["8"].comment
-    assert first.startswith(typed_there) and "It's &lt;w&gt;<br>" in first and "Good" in first
     assert [one.grade for one in people.values()] == [None, 18.5, 18.5, None, None]
+    assert people["8"].comment == "See me." and b"odinger" in people["8"].files["feedback.html"]
 
-    people["9"].comment = link = '<p><a href="https://example.org">Read this</a></p>'
-    to_moodle(out, moodle)
-    assert (people["8"].comment, people["9"].comment) == (first, link)
-
-    people["8"].comment += "\n<p>b_step: Good, I now think.</p>"
-    type_in(out, "Jane Doe", comment_a_argument="Better", adjustment="1")
-    to_moodle(out, moodle)
-    assert people["8"].comment == (
-        "<p>See me if a &lt; b.<br>\nb_step: Good, I now think.</p>\n"
-        "<p>a_argument: Better</p>\n<p>b_step: Good</p>"
-    )
-    assert people["8"].grade == 19.5 and b"19.5" in people["8"].files["feedback.html"]
-
-
-def test_whoever_an_outdated_worksheet_would_have_skipped_is_named(tmp_path, out):
-    moodle, people = in_moodle(tmp_path, "8", "9")
-    to_moodle(out, moodle)
     type_in(out, "Jane Doe", adjustment="1")
-    assert run("export", out) == 0 and "moodle.csv: Jane Doe. If you uploaded" in notes(out)
-    assert moodle.upload_worksheet(out / "upload" / "moodle.csv") == ["8"]
-    to_moodle(out, moodle)
+    assert run("export", out) == 0  # with the worksheet that the first upload has outdated
+    assert moodle.upload_worksheet(out / "upload" / "moodle.csv") == []
     assert people["8"].grade == 19.5 and not (out / "upload" / "README.txt").exists()
 
 
-def test_a_comment_that_version_3_uploaded_is_not_doubled(tmp_path, out):
-    moodle, people = in_moodle(tmp_path, "8")
-    people["8"].comment = "<p>a_argument: One<br>two</p><p>b_step: Good</p>"
-    type_in(out, "Jane Doe", comment_a_argument="One\ntwo", comment_b_step="Good")
-    assert run("export", out) == 0
-    type_in(out, "Jane Doe", comment_b_step="Fine")
+def test_blind_marks_are_matched_by_number_once_the_names_are_revealed(tmp_path, out):
+    moodle, people = in_moodle(tmp_path, "8", "9", blind=True)
+    assert list(rows(out)) == ["Participant 8", "Participant 9"]
     to_moodle(out, moodle)
-    assert people["8"].comment == "<p>a_argument: One<br>\ntwo</p>\n<p>b_step: Fine</p>"
+    moodle.blind = False
+    type_in(out, "Participant 9", adjustment="1")
+    to_moodle(out, moodle)
+    grade_from(moodle, out)
+    assert (people["8"].grade, people["9"].grade) == (18.5, 19.5)
+    assert [row["uploaded_as"] for row in rows(out).values()] == ["Jane Doe (8)", "Rich Roe (9)"]
+    assert [row["total"] for row in rows(out).values()] == ["18.5", "19.5"]
+
+
+@pytest.mark.parametrize("hours", [0, -6, 5.5])
+def test_a_newer_attempt_in_moodle_holds_that_student_back(tmp_path, out, capsys, hours):
+    moodle, people = in_moodle(tmp_path, "7", "8", "9", "10", zone=timedelta(hours=hours))
+    people["7"].status = "Reopened"
+    moodle.hand_in("8", own_work("Jane, anew"))
+    to_moodle(out, moodle)
+    assert [one.grade for one in people.values()] == [None, None, 18.5, 18.5, None]
+    said = capsys.readouterr().out
+    assert "reopened the attempt of Pat Poe" in said and "Jane Doe has handed in since" in said
+
+    grade_from(moodle, out)
+    type_in(out, "Jane Doe", **BY_HAND)
+    to_moodle(out, moodle)
+    assert (people["7"].grade, people["8"].grade) == (None, 18.5)
+
+
+def test_a_late_press_of_submit_holds_only_until_the_next_download(tmp_path, out):
+    moodle, people = in_moodle(tmp_path, "7", "8")
+    moodle.hand_in("9", own_work("9"), pause=timedelta(hours=3))
+    moodle.hand_in("10", own_work("10"), pause=timedelta(hours=1))
+    moodle.hand_in("11", own_work("11"), pause=timedelta(minutes=9))
+    grade_from(moodle, out)
+    mark_all(out)
+    to_moodle(out, moodle)
+    assert [one.grade for one in people.values()] == [18.5] * 4 + [None]
+    grade_from(moodle, out)
+    to_moodle(out, moodle)
+    assert people["11"].grade == 18.5
 
 
 def test_a_moodle_group_gets_its_own_mark_and_feedback(tmp_path, out):
     moodle, people = in_moodle(tmp_path, "7", "8", "10", in_groups=True)
-    type_in(out, "Team B", adjustment="-2")
+    type_in(out, "Team B amp; Co", adjustment="-2")
     for _ in range(2):
         to_moodle(out, moodle)
         assert [one.grade for one in people.values()] == [16.5, 18.5, 18.5, None, None]

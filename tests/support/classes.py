@@ -5,6 +5,7 @@ import shutil
 import tarfile
 import zipfile
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache
 
 import nbformat
@@ -37,6 +38,7 @@ Participant 1,Student A,,20.00,-,
 Participant 2,Student B,,20.00,-,
 """
 _load = build.load
+_TWO_GRADED = {}
 
 
 @cache
@@ -66,11 +68,11 @@ def from_version_1(name):
 
 
 def unpack(version, folder):
-    """What version 2 or 3 wrote: an edition, its solutions, a download and a half-marked folder."""
+    """What format 2, 3 or 4 was: an edition, its solutions, a download and a half-marked folder."""
     if version == 2:
         shutil.unpack_archive(STORED / "marking-v2.zip", folder)
     else:
-        with tarfile.open(STORED / "marking-v3.tar.xz") as archive:
+        with tarfile.open(STORED / f"marking-v{version}.tar.xz") as archive:
             save(folder, {m.name: archive.extractfile(m).read() for m in archive if m.isfile()})
     return folder
 
@@ -115,10 +117,31 @@ def grade(folder, files, *options):
 
 
 def two_graded(folder):
-    """The marks folder of a Moodle class of two, with its worksheet."""
-    roster = save(folder, {"worksheet.csv": WORKSHEET}) / "worksheet.csv"
-    assert grade(folder, {A: answered(), B: answered()}, "--roster", roster) == 0
-    return folder / "marks"
+    """The marks folder of a Moodle class of two, with its worksheet. It is graded only once."""
+    if not _TWO_GRADED:
+        roster = save(folder, {"worksheet.csv": WORKSHEET}) / "worksheet.csv"
+        assert grade(folder, {A: answered(), B: answered()}, "--roster", roster) == 0
+        _TWO_GRADED.update(files_in(folder / "marks"))
+    return save(folder / "marks", _TWO_GRADED)
+
+
+def files_in(folder):
+    return {path.relative_to(folder): content for path, content in snapshot(folder).items()}
+
+
+def copy_of(out, name):
+    return save(out.parent / name, files_in(out))
+
+
+def revised(out, **points):
+    """A solutions folder of the marks folder's release, with other points for these questions."""
+    release = MarksFolder(out).release
+    notebook = deepcopy(release.newest.notebook)
+    for cell in notebook["cells"]:
+        if cell["id"] in points:
+            cell["metadata"]["nbgrader"]["points"] = points[cell["id"]]
+    release = release.revised(replace(release.newest, notebook=notebook))
+    return save(out.parent / "solutions", {"release.json": release.to_bytes()})
 
 
 def gradebook(folder, *users, **assignment):

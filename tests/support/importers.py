@@ -5,15 +5,20 @@ Canvas: lib/gradebook_exporter.rb, lib/gradebook_importer.rb, and generate_comme
 app/models/assignment.rb.
 Moodle: mod/assign/gradingtable.php, lib/table/classes/base_export_format.php, and in
 mod/assign/feedback, offline/importgradeslib.php, offline/locallib.php and file/importziplib.php.
+Its worksheet's columns and its downloads' names and dates are those that a Moodle 4.5 wrote.
 """
 
 import csv
+import html
 import io
+import json
 import re
 import zipfile
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+from dateutil import parser
 
 MOODLE_TIME = "%A, %d %B %Y, %I:%M %p"
 
@@ -87,9 +92,11 @@ class Canvas:
 class Participant:
     name: str
     group: tuple = ("Default group", None)  # its name and id
+    handed_in: datetime | None = None  # in the server's zone, as is `modified`
+    status: str = "No submission"
     grade: float | None = None
     modified: datetime | None = None
-    comment: str = ""  # HTML
+    comment: str = ""
     locked: bool = False
     files: dict = field(default_factory=dict)
 
@@ -99,46 +106,70 @@ class Moodle:
     participants: dict  # by number
     maximum: float = 20
     in_groups: bool = False
-    now: datetime = datetime(2027, 3, 5, 17)
+    blind: bool = False
+    zone: timedelta = timedelta()  # by which the teacher's is ahead of the server's
+    now: datetime = datetime(2026, 3, 5, 17, 0, 40)
+    work: dict = field(default_factory=dict)  # by number: the notebook, and when it was uploaded
+
+    def hand_in(self, number, notebook, pause=timedelta()):
+        """`pause` is between the upload and the press of Submit."""
+        self.now += timedelta(minutes=18)
+        self.work[number] = notebook, self.now
+        self.now += pause
+        one = self.participants[number]
+        team = [other for other in self.participants.values() if other.group == one.group]
+        for member in team if self.in_groups else [one]:
+            member.handed_in, member.status = self.now, "Submitted for grading"
+
+    def download(self, path):
+        with zipfile.ZipFile(path, "w") as archive:
+            for number, (notebook, uploaded) in self.work.items():
+                name = f"{self.folder_of(number)}/a.ipynb"
+                archive.writestr(
+                    zipfile.ZipInfo(name, uploaded.timetuple()[:6]), json.dumps(notebook)
+                )
+        return path
 
     def folder_of(self, number):
         """In a download."""
         one = self.participants[number]
-        name, number = one.group if self.in_groups else (one.name, number)
-        return (
-            f"{name}_{number}_assignsubmission_file" if number else f"{name}_assignsubmission_file"
-        )
+        name = "Participant" if self.blind else one.name
+        if self.in_groups:
+            name, number = html.escape(one.group[0], quote=False), one.group[1]
+        name = re.sub(r"""[&<>"`|':\\/]""", "", name.replace("_", " "))
+        return "_".join(filter(None, [name, number, "assignsubmission_file"]))
 
     def worksheet(self):
         rows = [self._row(number, one) for number, one in self.participants.items()]
         return "\ufeff" + _csv([list(rows[0]), *(row.values() for row in rows)])
 
     def _row(self, number, one):
-        text = re.sub(r"<[^>]*>", "", one.comment)
-        for entity, sign in {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&amp;": "&"}.items():
-            text = text.replace(entity, sign)  # but not an apostrophe's, under ENT_COMPAT
         return {
             "Identifier": f"Participant {number}",
-            "Full name": one.name,
-            "Status": "Submitted for grading",
+            **({} if self.blind else {"Full name": one.name, "Email address": "a@example.com"}),
+            "Status": f"{one.status}{' - Graded' * (one.grade is not None)} -  - ",
             **({"Group": one.group[0]} if self.in_groups else {}),
             "Grade": "" if one.grade is None else f"{one.grade:.2f}",
-            "Maximum grade": f"{self.maximum:.2f}",
+            "Maximum Grade": f"{self.maximum:.2f}",
             "Grade can be changed": "No" if one.locked else "Yes",
-            "Last modified (grade)": one.modified.strftime(MOODLE_TIME) if one.modified else "-",
-            "Feedback comments": text,
+            "Last modified (submission)": self._shown(one.handed_in),
+            "Last modified (grade)": self._shown(one.modified),
+            "Feedback comments": one.comment,
         }
+
+    def _shown(self, time):
+        return (time + self.zone).strftime(MOODLE_TIME) if time else "-"
 
     def upload_worksheet(self, path):
         """Returns the numbers of the participants whose new grade it skipped."""
-        header, *lines = _lines(path)
+        text = path.read_text(encoding="utf-8")
+        header, *lines = csv.reader(io.StringIO(text), escapechar="\\")
         self.now += timedelta(days=1)
         skipped = []
-        for line in lines:
-            row = dict(zip(header, line, strict=True))
+        for row in [dict(zip(header, line, strict=True)) for line in lines]:  # or it takes none
             number, date = row["Identifier"][len("Participant ") :], row["Last modified (grade)"]
             one, grade = self.participants[number], float(row["Grade"])
-            seen = datetime.min if date == "-" else datetime.strptime(date, MOODLE_TIME)
+            seen = datetime.min if date == "-" else parser.parse(date)  # in the server's zone
             is_stale = one.modified and one.modified > seen + timedelta(seconds=60)
             if grade != one.grade:
                 if is_stale or one.locked or not 0 < grade <= self.maximum:  # 0 in some versions

@@ -20,9 +20,10 @@ from coursekit.classroom.edition.stored import Release, Revision
 from coursekit.classroom.submissions.attempts import Attempt
 from coursekit.classroom.submissions.download import files_under
 from coursekit.classroom.submissions.job import Job
-from coursekit.classroom.submissions.submission import Outcome, Submission
+from coursekit.classroom.submissions.submission import Outcome, Result, Submission
 
 _MOST_DRAWN = 5_000_000  # bytes of pictures that a run saves and an answer then shows
+_NO_NOTEBOOK = "No notebook came, so nothing was run."
 
 
 @dataclass
@@ -37,15 +38,15 @@ class Run:
 def assess(job: Job, release: Release, runner: Runner, scratch: Path) -> Run:
     """Never raises: whatever goes wrong with one student is written in their submission."""
     submission, failure = replace(job.submission), ""
-    if job.attempt and job.attempt.digest != submission.graded:
+    if job.attempt and job.attempt.digest != submission.notebook_digest:
         notes = job.notes
     else:
-        notes = list(dict.fromkeys([*submission.notes, *job.notes]))
+        notes = list(dict.fromkeys([*submission.file_problems, *job.notes]))
     files = {name: path.read_bytes() for name, path in job.files.items()}
     if job.attempt:
         home = Path(mkdtemp(dir=scratch))
         try:
-            taken = replace(job.taken(), notes=notes)
+            taken = replace(job.taken(), file_problems=notes)
             return _assess(taken, job.attempt, files, release, runner, home / "work")
         except Exception as error:
             failure = f"The run of {Path(job.attempt.name).name} failed: {error!r:.200}"
@@ -53,20 +54,18 @@ def assess(job: Job, release: Release, runner: Runner, scratch: Path) -> Run:
             shutil.rmtree(home, ignore_errors=True)
 
     unfinished = job.delivery if failure else ""
-    if not submission.graded:
-        submission = replace(job.taken(), notes=job.notes, run=uuid4().hex)
-        submission.found = [f"Not graded. {failure}".strip()]
-        if not (failure or job.notes):
-            submission.found = ["No notebook came, so nothing was run."]
-        submission.beside = sorted(files)
-        submission.revision = len(release.revisions) - 1
-        return Run(
-            submission, nbformat.from_dict(release.newest.notebook), files, unfinished=unfinished
-        )
+    if not submission.is_graded:
+        problem = f"Not graded. {failure}".strip() if failure or job.notes else _NO_NOTEBOOK
+        newest = len(release.revisions) - 1
+        result = Result(uuid4().hex, newest, problems=[problem], beside=sorted(files))
+        submission = replace(job.taken(), file_problems=job.notes, result=result)
+        blank = nbformat.from_dict(release.newest.notebook)
+        return Run(submission, blank, files, unfinished=unfinished)
     if failure:
-        submission.found = list(dict.fromkeys([*submission.found, failure]))
+        problems = list(dict.fromkeys([*submission.result.problems, failure]))
+        submission.result = replace(submission.result, problems=problems)
     else:
-        submission.notes = notes
+        submission.file_problems = notes
     unread = bool(job.delivery or job.notes) and submission.problems != job.submission.problems
     return Run(submission, unread=unread, unfinished=unfinished)
 
@@ -79,8 +78,8 @@ def _assess(
     runner: Runner,
     folder: Path,
 ) -> Run:
-    submission.revision = release.meant_for(setup_cell.constants_of(attempt.notebook))
-    revision = release.revisions[submission.revision]
+    number = release.meant_for(setup_cell.constants_of(attempt.notebook))
+    revision = release.revisions[number]
     released, notebook = nbformat.from_dict(revision.notebook), deepcopy(attempt.notebook)
     problems = restore(notebook, released, attempt.editions(release))
     notebook.metadata = released.metadata
@@ -89,7 +88,7 @@ def _assess(
 
     modules = given.modules(attempt, files.get(given.HELPERS))
     files = {name: content for name, content in files.items() if name not in modules}
-    submission.beside = sorted(files)
+    beside = sorted(files)
     if evidence.answers(notebook):
         folders.write_files(folder.parent / confine.GIVEN, modules)
         folders.write_files(folder, files | revision.files)
@@ -99,19 +98,26 @@ def _assess(
             problems.append(
                 "It seems to have been done with other data, test points or s than were set."
             )
-        submission.outcomes, submission.why_waiting = evidence.judge(notebook)
-        if Outcome.PASSED not in submission.outcomes.values():
+        outcomes, why_waiting = evidence.judge(notebook)
+        if Outcome.PASSED not in outcomes.values():
             problems.append("No check passed: the feedback page shows the errors.")
         files = _drawn(notebook, folder) | files
     else:
         problems.append("No question is answered. Is it the right file?")
-        submission.outcomes = dict.fromkeys(revision.points, Outcome.FAILED)
-        submission.why_waiting = {}
+        outcomes, why_waiting = dict.fromkeys(revision.points, Outcome.FAILED), {}
 
-    submission.mistakes = evidence.mistakes(notebook, submission.outcomes)
-    submission.missing = evidence.missing_packages(notebook)
-    submission.written = evidence.written(notebook)
-    submission.graded, submission.run, submission.found = attempt.digest, uuid4().hex, problems
+    submission.notebook_digest = attempt.digest
+    submission.result = Result(
+        folder=uuid4().hex,
+        revision=number,
+        outcomes=outcomes,
+        why_waiting=why_waiting,
+        mistakes=evidence.mistakes(notebook, outcomes),
+        missing_packages=evidence.missing_packages(notebook),
+        problems=problems,
+        beside=beside,
+        word_digests=evidence.written(notebook),
+    )
     if not submission.system:
         submission.name = _author(attempt.notebook, released) or submission.name
     return Run(submission, notebook, files)

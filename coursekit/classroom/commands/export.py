@@ -8,7 +8,7 @@ from coursekit.classroom.commands.opening import open_marks
 from coursekit.classroom.export import feedback, overview, uploads
 from coursekit.classroom.gradebook import gate, sheet
 from coursekit.classroom.gradebook.folder import MarksFolder
-from coursekit.classroom.gradebook.row import Row
+from coursekit.classroom.gradebook.row import ADJUSTMENT, Row
 
 
 def export(out: Path, roster: Path | None = None) -> None:
@@ -41,7 +41,7 @@ def write_all(folder: MarksFolder) -> None:
     ready = sum(row.ready for row in rows)
     names = ", ".join([sheet.FILE, overview.PAGE, "feedback", *files])
     print(f"{ready} of {len(rows)} are ready to upload. In {folder.out}: {names}.")
-    if any(row.marked() is None for row in rows):
+    if any(row.marked() is None or row.clash(ADJUSTMENT) for row in rows):
         print(f'To mark the rest, run: coursekit mark "{folder.out}"')
     for line in advice:
         print(line)
@@ -63,8 +63,8 @@ def _say_who_is_held_back(rows: list[Row]) -> None:
 
 
 def _say_what_is_missing(rows: list[Row]) -> None:
-    unmarked = [row for row in rows if row.marked() is None]
-    if missing := Counter(name for row in unmarked for name in row.submission.missing):
+    results = [row.submission.result for row in rows if row.marked() is None]
+    if missing := Counter(name for result in results for name in result.missing_packages):
         packages = ", ".join(f"{name} ({students})" for name, students in missing.most_common())
         print(
             f"Packages that students used and that are not here: {packages}. "

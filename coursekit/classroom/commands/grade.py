@@ -9,9 +9,9 @@ from coursekit.classroom import UserError, folders, installed
 from coursekit.classroom.commands.export import write_all
 from coursekit.classroom.commands.opening import has_gradebook, open_marks
 from coursekit.classroom.commands.planning import Plan, Request, make_plan
-from coursekit.classroom.gradebook import sheet
+from coursekit.classroom.gradebook import newer, sheet
 from coursekit.classroom.gradebook.folder import MarksFolder
-from coursekit.classroom.migrate.marks import is_version_1
+from coursekit.classroom.migrate import v1_marks
 from coursekit.classroom.submissions import received
 from coursekit.classroom.submissions.submission import submissions_of
 
@@ -33,6 +33,8 @@ def grade(**arguments: Any) -> None:
             ran = 0
             if plan.has_new_revisions or plan.runs_code:
                 ran = _carry_out(plan, request, folder, scratch)
+            v1_marks.enter(folder)
+            newer.note(folder.store, plan.deliveries, request.submissions, folder.roster())
             found_work = _say_what_was_graded(plan, ran, folder)
             write_all(folder)
     if not found_work:
@@ -44,8 +46,8 @@ def _plan_for_a_new_folder(request: Request, scratch: Path) -> Plan | None:
     if has_gradebook(request.out):
         return None
     folder = MarksFolder(request.out)
-    if not (folder.root.exists() or is_version_1(folder)):
-        folders.require_empty(request.out)
+    if not (folder.root.exists() or (request.out / sheet.FILE).is_file()):
+        folders.require_empty(request.out)  # but version 1 left only a sheet and feedback
     return _plan(request, folder, scratch)
 
 
@@ -73,14 +75,14 @@ def _carry_out(plan: Plan, request: Request, folder: MarksFolder, scratch: Path)
     runs = running.run_all(running.jobs_in(plan, folder, scratch), request, folder, scratch)
     arrived = {contents.delivery.folder for contents in plan.new}
     folder.save_deliveries((folder.deliveries() | arrived) - {run.unfinished for run in runs})
-    return sum(bool(run.notebook and run.submission.graded) for run in runs)
+    return sum(bool(run.notebook and run.submission.is_graded) for run in runs)
 
 
 def _say_what_was_graded(plan: Plan, ran: int, folder: MarksFolder) -> bool:
     """Returns whether the download held anything to mark."""
     submissions = folder.submissions()
     named = [one for delivery in plan.deliveries for one in submissions_of(delivery, submissions)]
-    graded = sum(bool(submission.graded) for submission in named)
+    graded = sum(submission.is_graded for submission in named)
     print(f"Graded {graded} of {len(named)}, {ran} of them just now.")
     unknown = sum(not delivery.system for delivery in plan.deliveries)
     if unknown and not folder.roster():
@@ -88,4 +90,4 @@ def _say_what_was_graded(plan: Plan, ran: int, folder: MarksFolder) -> bool:
             f"Not from a Canvas, Moodle or Blackboard download: {unknown}. They are known only by "
             "their files' names, which --roster can match to your class."
         )
-    return any(submission.graded or submission.beside for submission in named)
+    return any(submission.is_graded or submission.result.beside for submission in named)

@@ -54,7 +54,10 @@ def make_plan(request: Request, folder: MarksFolder, scratch: Path) -> Plan:
     canvas_ids = _canvas_ids(request, folder, submissions)
     deliveries = find_deliveries(request.submissions, scratch, folder.out, submissions, canvas_ids)
     kept = folder.release if folder.store.exists() else None
-    release = kept if kept and not (request.source or request.settings) else _asked(request, kept)
+    release = kept
+    if release is None or request.source or request.settings:
+        offered = solutions_folder.release_in(request.source or Path.cwd())
+        release = choice.choose(kept, offered, request.source, request.settings, request.again)
 
     done, new, named = folder.deliveries(), [], set()
     for delivery in deliveries:
@@ -73,21 +76,12 @@ def make_plan(request: Request, folder: MarksFolder, scratch: Path) -> Plan:
     has_news = has_new_revisions or bool(new)
     reruns = []
     for key, submission in submissions.items():
-        is_asked = request.again and (key in named or submission.missing)
+        is_asked = request.again and (key in named or submission.result.missing_packages)
         # One whose files were not kept has its chance only when something new comes.
-        is_due = submission.revision in outdated and (submission.delivery or has_news)
-        if submission.graded and (is_asked or is_due):
+        is_due = submission.result.revision in outdated and (submission.delivery or has_news)
+        if submission.is_graded and (is_asked or is_due):
             reruns.append(key)
     return Plan(release, has_new_revisions, deliveries, new, reruns)
-
-
-def _asked(request: Request, kept: Release | None) -> Release:
-    source = request.source or Path.cwd()
-    if (offered := solutions_folder.release_in(source)) is None:
-        from coursekit.classroom.migrate import v1_edition
-
-        v1_edition.refuse_as_source(source, request.settings)
-    return choice.choose(kept, offered, request.source, request.settings, request.again)
 
 
 def _count_answers(attempt: "Attempt", release: Release) -> int:

@@ -17,7 +17,7 @@ from coursekit.classroom.edition.build import Edition
 from coursekit.classroom.edition.settings import DEFAULTS
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.execute import execute, plain
-from coursekit.classroom.migrate import solutions_folder, v1_edition
+from coursekit.classroom.migrate import solutions_folder
 
 # These would give answers away, so they stay behind even if a module that students get names them.
 _ANSWERS = re.compile(r"helpers\.py|_helpers/fast\.py|coursekit/(__init__\.py|_posterior/.*)")
@@ -45,7 +45,6 @@ def release(
             f"and {revise} is none."
         )
 
-    v1_edition.refuse_as_source(source or revise or Path.cwd(), settings)
     made = build.load(settings, source or revise, earlier.newest if earlier else None)
     notes = doubts.of_helpers(source or revise or Path.cwd(), made.settings)
     if not (earlier and earlier.newest.sets(setup_cell.constants_of(made.student))):

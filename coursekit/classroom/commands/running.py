@@ -59,7 +59,7 @@ def run_all(jobs: list[Job], request: Request, folder: MarksFolder, scratch: Pat
         with tqdm(total=len(jobs), desc="Grading", leave=False, disable=None) as bar:
             for future in as_completed(futures):
                 run, job = future.result(), futures[future]
-                entry.enter_run(folder, run, job.namesake)
+                entry.enter_run(folder, run)
                 if run.notebook or run.submission.problems != job.submission.problems:
                     bar.write(_report(run, folder.release))
                 runs.append(run)
@@ -76,9 +76,9 @@ def run_all(jobs: list[Job], request: Request, folder: MarksFolder, scratch: Pat
 def _report(run: Run, release: Release) -> str:
     submission, newest = run.submission, release.newest
     words = [f"{submission.name}:"]
-    if run.notebook and submission.graded:
+    if run.notebook and submission.is_graded:
         checks = {name: worth for name, worth in newest.points.items() if name not in newest.guides}
-        earned = {name: submission.earned(name, worth) for name, worth in checks.items()}
+        earned = {name: submission.result.earned(name, worth) for name, worth in checks.items()}
         sure = sum(points or 0 for points in earned.values())
         words.append(f"{sure:g} of {sum(checks.values()):g} automatic points.")
         if waiting := [name for name, points in earned.items() if points is None]:

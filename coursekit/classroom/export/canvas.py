@@ -60,7 +60,7 @@ def _feedback(folder: MarksFolder, person: Person, row: Row) -> dict[str, bytes]
     is_sender = (submission.system, submission.system_id) == (CANVAS, person.id)
     is_quiz = re.search(rf"{person.id}_question_\d+_{submission.upload}_", submission.file)
     is_latest = submission.deliveries[-1:] == [submission.delivery]  # Canvas ignores the earlier
-    if is_quiz or not (is_sender and is_latest and submission.graded and submission.upload):
+    if is_quiz or not (is_sender and is_latest and submission.is_graded and submission.upload):
         return {}
     name = re.sub(r"[\d_]", "", file_stem(submission.name)) or "student"
     stem = f"{name}_{person.id}_{submission.upload}_feedback"

@@ -20,7 +20,6 @@ class Upload:
     marks: list[list[str]]  # a table
     feedback: dict[str, bytes] = field(default_factory=dict)  # what goes in the zip
     reached: set[Person] = field(default_factory=set)  # by that feedback
-    notes: list[str] = field(default_factory=list)
 
 
 def require_maximum(there: str, out_of: float, remedy: str) -> None:

@@ -67,7 +67,7 @@ def _write_page(folder: MarksFolder, row: Row) -> None:
     cells = [v4.new_markdown_cell(_summary(row))]
     ours = list(cells)
     for other in (joined.submission for joined in row.joined):
-        for cell in work(folder, other)[0][1] if other.beside else []:  # the one that shows them
+        for cell in work(folder, other)[0][1] if other.result.beside else []:  # which shows them
             _attach_pictures(cell, files_under(folder.run_folder(other)))
             cells.append(cell)
     questions = {cell: name for name, cell in row.revision.comment_cells.items()}
@@ -145,7 +145,7 @@ def _summary(row: Row) -> str:
     if row.adjustment:
         lines["Adjustment"] = [literal(row.adjustment), ""]
     lines["**Total**"] = [f"**{shown(row.total) or 'to be marked'}**", f"**{row.out_of():g}**"]
-    problems = row.submission.notes if _has_gained(row) else row.submission.problems
+    problems = row.submission.file_problems if _has_gained(row) else row.submission.problems
     quoted = [f"> {literal(problem)}" for problem in problems]
     return "\n\n".join(["# Feedback", table(["points", "out of"], lines).text, *quoted])
 

@@ -40,7 +40,7 @@ def write(folder: MarksFolder, rows: list[Row], absent: list[str]) -> None:
     mistakes: Counter[str] = Counter()
     twins = set()
     for row in rows:
-        mistakes.update(set(row.submission.mistakes.values()))
+        mistakes.update(set(row.submission.result.mistakes.values()))
         for question, others in row.same_as.items():
             twins.add((question, tuple(sorted([row.name, *others]))))
     page = templates.render(

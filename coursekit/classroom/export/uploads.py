@@ -52,10 +52,9 @@ def _for_its_system(
     files = {f"{system}.csv": to_csv(upload.marks).encode()} if marked else {}
     if upload.feedback:
         files[f"{system}-feedback.zip"] = zipped(upload.feedback)
-    if missed := [person for person in marked if person not in upload.reached]:
-        pages = [f"  {person.name}: {marked[person].feedback_page}" for person in missed]
-        upload.notes.append("\n".join([_SEND_BY_HAND, *pages]))
-    return files, upload.notes
+    missed = [person for person in marked if person not in upload.reached]
+    pages = [f"  {person.name}: {marked[person].feedback_page}" for person in missed]
+    return files, ["\n".join([_SEND_BY_HAND, *pages])] if missed else []
 
 
 def _no_file(system: str, why: str) -> str:

@@ -4,6 +4,7 @@ store      the one SQLite file: revisions, submissions, the roster, and all that
 row        a submission with its marks, and whether each counts
 roster     who is in the class
 owners     whose each row is
+newer      who has handed in to Moodle since the download
 gate       whether a row may be uploaded
 folder     a marks folder, by which the commands and the browser reach all of these
 entry      entering a run or a revision

@@ -1,27 +1,19 @@
 """The columns of grades.csv: how a row is written in them, and when two cells say the same."""
 
-import re
-
 from coursekit._data.cells import number
 from coursekit.classroom import digest, listed
 from coursekit.classroom.cells import part_of
-from coursekit.classroom.gradebook.row import ADJUSTMENT, BELONGS_TO, COMMENT, KEPT, Row, shown
-from coursekit.classroom.gradebook.tables import as_text, as_typed
+from coursekit.classroom.gradebook.row import ADJUSTMENT, BELONGS_TO, COMMENT, FLAG, Row, shown
+from coursekit.classroom.gradebook.store import SheetLine
+from coursekit.classroom.gradebook.tables import as_text, as_typed, guarded
 
 Cells = dict[str, str]  # one line of the sheet, by column
 VERSION = "version"
 # Typing over these says nothing of the marks, so it stays only in the sheet's copy in edited/.
 NOT_READ = (
-    "student",
-    "file",
-    "feedback",
-    "to_mark",
-    "uploaded_as",
-    "held_back",
-    "same_as",
-    VERSION,
+    *("student", "file", "feedback", "id", "late", "problems", VERSION),
+    *("to_mark", "uploaded_as", "held_back", "same_as"),
 )
-_CP1252 = set(bytes(range(256)).decode("cp1252", errors="ignore"))
 
 
 def ours(row: Row) -> Cells:
@@ -50,35 +42,34 @@ def ours(row: Row) -> Cells:
         **{f"total_{part}": shown(row.marked(part)) for part in row.parts},
         ADJUSTMENT: _as_cell(row.adjustment),
         **{name: _points(row, name) for name in row.marks},
-        **{COMMENT + name: _as_cell(text) for name, text in row.comments.items()},
-        BELONGS_TO: _as_cell(row.belongs_to),
+        **{COMMENT + name: guarded(text) for name, text in row.comments.items()},
+        BELONGS_TO: guarded(row.belongs_to),
         "uploaded_as": as_text("; ".join(map(str, row.owners))),
         "held_back": as_text(". ".join(row.held_back)),
-        "same_as": ". ".join(twins),
+        "same_as": as_text(". ".join(twins)),
         VERSION: "",
     }
 
 
 def cells_of(row: Row) -> Cells:
-    """Our columns, then the instructor's own as they were typed, then the values not taken."""
+    """Our columns, and then the instructor's own as they were typed."""
     cells = ours(row)
-    own = [name for name in row.entries if name not in cells and not name.startswith(KEPT)]
-    cells |= {name: row.value(name) for name in own if row.value(name)}
-    cells |= {KEPT + column: _as_cell(text) for column, text in row.kept.items()}
-    # With the entries' times in it, no other copy of the folder comes by this version on its own.
-    times = [history[-1].when for history in row.entries.values()]
-    return cells | {VERSION: f"v{work_of(row)}-{digest(cells, times)[:8]}"}
+    for name in [name for name in row.entries if name not in cells and row.value(name)]:
+        cells[name] = guarded(row.value(name)) if name == FLAG else row.value(name)
+    return cells
 
 
-def work_of(row: Row) -> str:
-    """A digest of all that a row's marks are typed for: the answers, the checks and the points."""
-    marks = [(row.answer(name), mark.checked, mark.out_of) for name, mark in row.marks.items()]
-    return digest(row.submission.graded, marks)[:8]
+def line_of(row: Row) -> SheetLine:
+    """With a version that stands for all that it shows, and all that it would be typed over."""
+    cells = cells_of(row)
+    entries = sorted(entry.key for field in row.entries for entry in row.standing(field))
+    work = {name: (row.answer(name), row.revision.points.get(name)) for name in row.decisive}
+    return SheetLine(cells | {VERSION: f"v{digest(cells, entries, work)}"}, entries, work, {})
 
 
-def is_for_typing(column: str, row: Row) -> bool:
-    """Of our columns."""
-    return column in (*row.marks, ADJUSTMENT, BELONGS_TO) or column.startswith(COMMENT)
+def is_a_sum(column: str) -> bool:
+    """Of our columns: whether it is one that we work out."""
+    return column.startswith(("part_", "total", "automatic_", "out_of"))
 
 
 def question_under(column: str, row: Row) -> str:
@@ -90,24 +81,10 @@ def question_under(column: str, row: Row) -> str:
     return questions[0] if kind in ("part", "total") and len(questions) == 1 else ""
 
 
-def same(saved: str, written: str, is_unicode: bool = True) -> bool:
-    """Whether a cell is as we wrote it, but for what saving a spreadsheet does to it."""
+def same(saved: str, written: str) -> bool:
+    """Whether a cell is as we wrote it, but for how a spreadsheet writes a number."""
     saved, written = as_typed(saved), as_typed(written)
-    if saved == written or (number(saved) is not None and number(saved) == number(written)):
-        return True
-    if set(written) <= _CP1252:
-        return False
-    # Plain CSV has no place for a letter such as ρ. Excel puts a question mark, a look-alike,
-    # or a byte of another country's encoding.
-    stand_in = r"\?" if is_unicode else "."
-    pattern = ""
-    for letter in written:
-        if letter in _CP1252:
-            pattern += re.escape(letter)
-        else:
-            halves = len(letter.encode("utf-16-le", errors="replace")) // 2
-            pattern += f"(?:{letter}|{stand_in}{{1,{halves}}})"
-    return bool(re.fullmatch(pattern, saved))
+    return saved == written or (number(saved) is not None and number(saved) == number(written))
 
 
 def _points(row: Row, question: str) -> str:
@@ -119,4 +96,4 @@ def _points(row: Row, question: str) -> str:
 
 
 def _as_cell(text: str) -> str:
-    return as_text(text) if number(text) is None else text
+    return guarded(text) if number(text) is None else text

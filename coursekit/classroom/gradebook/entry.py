@@ -12,7 +12,6 @@ from coursekit.classroom.autograde import evidence
 from coursekit.classroom.autograde.assess import Run
 from coursekit.classroom.edition.stored import Release
 from coursekit.classroom.gradebook.folder import MarksFolder
-from coursekit.classroom.gradebook.row import COMMENT
 from coursekit.classroom.submissions.submission import Submission
 
 
@@ -31,7 +30,7 @@ def enter_release(folder: MarksFolder, release: Release) -> list[str]:
     return said
 
 
-def enter_run(folder: MarksFolder, run: Run, namesake: str = "") -> None:
+def enter_run(folder: MarksFolder, run: Run) -> None:
     """The run's files have a folder of their own, so the row changes over at one stroke."""
     submission = run.submission
     if run.notebook is not None:
@@ -39,30 +38,15 @@ def enter_run(folder: MarksFolder, run: Run, namesake: str = "") -> None:
         notebook = {layout.EDITION: nbformat.v4.writes(run.notebook).encode()}
         folders.write_files(folder.run_folder(submission), run.files | notebook)
     elif run.unread:  # the marks may be for work that the student meant to replace
-        submission = replace(submission, unread=submission.unread + 1)
-    with folder.store.changing():
-        folder.store.save_submission(submission)
-        if namesake and run.notebook is not None:
-            _copy_from(namesake, submission.id, folder)
+        submission = replace(submission, unreadable_arrivals=submission.unreadable_arrivals + 1)
+    folder.store.save_submission(submission)
 
 
 def with_digests(
     submission: Submission, ran: NotebookNode, files: Mapping[str, bytes]
 ) -> Submission:
     """What its marks will be typed for: each answer, and the files, which may bear on any."""
-    beside = [hashlib.sha256(files[name]).digest() for name in submission.beside if name in files]
-    return replace(submission, answers=evidence.answers(ran), beside_digest=digest(sorted(beside)))
-
-
-def _copy_from(namesake: str, new: str, folder: MarksFolder) -> None:
-    """A row that shares a written answer with its namesake's takes what was typed for the answers
-    that are identical.
-    """
-    rows = folder.rows()
-    earlier, row = rows[namesake], rows[new]
-    if not earlier.submission.written.items() & row.submission.written.items():
-        return
-    for field in [*row.marks, *(COMMENT + name for name in row.comments)]:
-        holds = earlier.is_current(field) and earlier.answer(field) == row.answer(field)
-        if holds and earlier.value(field) and not row.history(field):
-            folder.store.add(row.entry(field, earlier.value(field), f"the row {namesake}"))
+    result = submission.result
+    beside = sorted(hashlib.sha256(files[name]).digest() for name in result.beside if name in files)
+    result = replace(result, answer_digests=evidence.answers(ran), beside_digest=digest(beside))
+    return replace(submission, result=result)

@@ -10,9 +10,10 @@ from coursekit._data.cells import number
 from coursekit._files import write_whole
 from coursekit.classroom import UserError
 from coursekit.classroom.edition.stored import Release
-from coursekit.classroom.gradebook import gate, roster
-from coursekit.classroom.gradebook.row import ADJUSTMENT, BELONGS_TO, COMMENT, FLAG, KEPT, Row
+from coursekit.classroom.gradebook import gate, newer, roster
+from coursekit.classroom.gradebook.row import ADJUSTMENT, COMMENT, FLAG, Row
 from coursekit.classroom.gradebook.store import Store
+from coursekit.classroom.gradebook.tables import MOST_IN_A_CELL, UNWRITABLE
 from coursekit.classroom.submissions.submission import Submission
 
 UPLOADS = (
@@ -33,6 +34,7 @@ class MarksFolder:
     def __init__(self, out: Path) -> None:
         self.out, self.root = out, out.resolve() / "course"
         self.store = Store(self.root / "marks.sqlite", before_a_change=self.withdraw_uploads)
+        self._stamp: str | None = None  # of the store, when recent_rows last read it
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -55,6 +57,10 @@ class MarksFolder:
         """The store does this before it commits any change, so no file outlives its marks."""
         for name in UPLOADS:
             (self.root.parent / "upload" / name).unlink(missing_ok=True)
+
+    def second_stores(self) -> list[Path]:
+        """Those beside ours, as a sync client leaves one when two people have changed it."""
+        return sorted(set(self.root.glob("[!.]*.sqlite")) - {self.store.path})
 
     @cached_property
     def release(self) -> Release:
@@ -91,7 +97,7 @@ class MarksFolder:
 
     def run_folder(self, submission: Submission) -> Path:
         """The notebook as it ran, with the files that came beside it."""
-        return self.root / "autograded" / submission.id / submission.run
+        return self.root / "autograded" / submission.id / submission.result.folder
 
     def rows(self) -> dict[str, Row]:
         """The whole class as it stands at one moment, through the gate."""
@@ -99,18 +105,27 @@ class MarksFolder:
             self.release = self._stored_release()
             rows = {key: Row(one, self.release.newest) for key, one in self.submissions().items()}
             for entry in self.store.entries():
-                rows[entry.submission].entries.setdefault(entry.field, []).append(entry)
-            people = self.roster()
-        gate.review(list(rows.values()), people)
+                rows[entry.submission].take(entry)
+            people, downloads = self.roster(), self.store.note(newer.NOTE, {})
+        gate.review(list(rows.values()), people, downloads)
         return rows
+
+    def recent_rows(self) -> dict[str, Row]:
+        """The same dict as last time, unless the store has changed by other means than `enter`."""
+        with self.store.reading():
+            if (stamp := self.store.stamp()) != self._stamp:
+                self._rows, self.recent_roster, self._stamp = self.rows(), self.roster(), stamp
+        return self._rows
 
     def enter(self, submission: str, field: str, text: str, seen: str) -> Row:
         """Save what was typed in the browser, on a page that showed `row.seen(field)`."""
         text = text.replace("\r\n", "\n").strip()
         with self.store.changing():
-            row = self.rows().get(submission)
+            row = self.recent_rows().get(submission)
             if row is None or not _is_for_the_browser(field, row):
                 raise UserError("there is no such submission or question. Reload the page.")
+            if len(text) > MOST_IN_A_CELL or UNWRITABLE.search(text):
+                raise UserError(f"it has a control character, or over {MOST_IN_A_CELL:,} letters.")
             if text and (field == ADJUSTMENT or field in row.marks) and number(text) is None:
                 raise UserError("that is not a number.")
             if seen.partition("-")[0] != row.seen(field).partition("-")[0]:
@@ -120,8 +135,10 @@ class MarksFolder:
             if seen != row.seen(field):
                 change = f"changed to {row.value(field):.60}" if row.value(field) else "cleared"
                 raise Changed(f"it was {change} meanwhile. Reload the page.")
-            self.store.add(row.entry(field, text, "the browser"))
-            return self.rows()[submission]
+            self.store.add(entry := row.entry(field, text, "the browser"))
+        if gate.review_alone(row, entry, self.recent_roster):
+            self._stamp = self.store.own_stamp
+        return self.recent_rows()[submission]
 
     def _stored_release(self) -> Release:
         if not (revisions := self.store.revisions()):
@@ -130,8 +147,7 @@ class MarksFolder:
 
 
 def _is_for_the_browser(field: str, row: Row) -> bool:
-    comments = [COMMENT + name for name in row.comments]
-    return field in (*row.marks, *comments, ADJUSTMENT, BELONGS_TO, FLAG) or field.startswith(KEPT)
+    return field in (*row.decisive, *(COMMENT + name for name in row.comments), FLAG)
 
 
 def write_if_new(path: Path, content: bytes) -> None:

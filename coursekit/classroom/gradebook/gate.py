@@ -3,15 +3,14 @@
 from collections import defaultdict
 
 from coursekit._data.cells import number
-from coursekit.classroom.gradebook import owners
+from coursekit.classroom.gradebook import newer, owners
 from coursekit.classroom.gradebook.roster import Person, Roster
-from coursekit.classroom.gradebook.row import ADJUSTMENT, KEPT, Row
+from coursekit.classroom.gradebook.row import ADJUSTMENT, BELONGS_TO, Row
+from coursekit.classroom.gradebook.store import Entry
 from coursekit.classroom.submissions import names
 
-_WORDS = ("problems", "late", "id")  # what is typed over these is kept, and holds no mark back
 
-
-def review(rows: list[Row], roster: Roster | None) -> None:
+def review(rows: list[Row], roster: Roster | None, downloads: newer.Downloads) -> None:
     """Give each row its owners, the reasons to hold it back, and its twins."""
     rows = [row for row in rows if not row.set_aside]
     known = owners.in_downloads(rows)
@@ -21,10 +20,23 @@ def review(rows: list[Row], roster: Roster | None) -> None:
     _join_loose_files(rows)  # before any mark is looked at, since it is typed for those files too
 
     rows = [row for row in rows if not row.set_aside]
+    if roster and roster.system == names.MOODLE:
+        newer.hold(rows, roster, downloads)
     for row in rows:
         row.held_back += _about_the_marks(row) + _about_the_total(row, roster)
     owners.hold_rivals(rows, [] if roster else known)
     _find_twins(rows)
+
+
+def review_alone(row: Row, entry: Entry, roster: Roster | None) -> bool:
+    """Give a reviewed row one more entry. False if that may bear on others, and nothing is done."""
+    if entry.field == BELONGS_TO or row.has_rivals or row.set_aside or not row.submission.is_graded:
+        return False
+    outdated = _about_the_marks(row) + _about_the_total(row, roster)
+    row.take(entry)
+    row.held_back = [reason for reason in row.held_back if reason not in outdated]
+    row.held_back += _about_the_marks(row) + _about_the_total(row, roster)
+    return True
 
 
 def absent(rows: list[Row], roster: Roster) -> list[Person]:
@@ -51,18 +63,15 @@ def _join_loose_files(rows: list[Row]) -> None:
 
 def _is_loose(row: Row) -> bool:
     is_marked = any(map(row.value, [*row.revision.points, ADJUSTMENT]))
-    return not row.submission.graded and not is_marked
+    return not row.submission.is_graded and not is_marked
 
 
 def _about_the_marks(row: Row) -> list[str]:
     marks = row.marks
     reasons = [f"{name}: {mark.why_waiting}" for name, mark in marks.items() if mark.why_waiting]
-    for column in [column for column in row.kept if column not in _WORDS]:
-        limits = f" (0 to {marks[column].out_of:g})" if column in marks else ""
-        reasons.append(
-            f"{KEPT}{column}{limits} in grades.csv is not counted, so settle it and clear it"
-        )
-    if number(row.adjustment or "0") is None:
+    if row.clash(ADJUSTMENT):
+        reasons.append(f"{ADJUSTMENT}: different ones were typed, so choose {row.adjustment}")
+    elif number(row.adjustment or "0") is None:
         reasons.append("adjustment in grades.csv is not a number")
     return reasons
 
@@ -80,7 +89,7 @@ def _find_twins(rows: list[Row]) -> None:
     """Written answers that are the same but for spacing and case, other than partners'."""
     alike = defaultdict(list)
     for row in rows:
-        for question, text in row.submission.written.items():
+        for question, text in row.submission.result.word_digests.items():
             alike[question, text].append((row, row.name, _circle(row)))
     for (question, _), group in alike.items():
         for row, _, circle in group:

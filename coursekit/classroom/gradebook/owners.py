@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from coursekit.classroom import listed
 from coursekit.classroom.gradebook.roster import Person, Roster, is_test_student, spellings, words
-from coursekit.classroom.gradebook.row import NOBODY, Row
+from coursekit.classroom.gradebook.row import BELONGS_TO, NOBODY, Row
 from coursekit.classroom.submissions import names
 from coursekit.classroom.submissions.submission import Submission
 
@@ -19,6 +19,8 @@ def in_downloads(rows: list[Row]) -> list[Person]:
 
 def find(row: Row, roster: Roster | None, known: list[Person]) -> tuple[list[Person], str]:
     """The row's owners, or else why they are not known."""
+    if row.clash(BELONGS_TO):
+        return [], f"{BELONGS_TO}: different owners were typed, so choose {row.belongs_to}"
     if row.belongs_to:
         return _as_declared(row, roster, known)
     return _as_received(row.submission, roster)
@@ -40,9 +42,10 @@ def hold_rivals(rows: list[Row], known: list[Person]) -> None:
         and len({row.total for _, row in claim}) == 1
     }
     for key, claim in claims.items():
-        if len(claim) == 1 or key in agreed:
-            continue
-        for person, row in claim:
+        for person, row in claim if len(claim) > 1 else []:
+            row.has_rivals = True
+            if key in agreed:
+                continue
             others = listed([other.submission.id for _, other in claim if other is not row])
             remedy = "or else say whose each is"
             if all(other.belongs_to for _, other in claim):
@@ -69,7 +72,7 @@ def _as_received(submission: Submission, roster: Roster | None) -> tuple[list[Pe
     if roster is None:
         if not system and names.is_nameless(name):
             return [], f"its file has no name of its own, so {_SAY_WHOSE}"
-        if not system and not submission.graded:
+        if not system and not submission.is_graded:
             return [], f"it came with no notebook that could be graded, so {_SAY_WHOSE}"
         return [_person(submission)], ""
 

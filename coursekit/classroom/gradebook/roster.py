@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from coursekit._data import files
 from coursekit._data.cells import number
 from coursekit.classroom import UserError
 from coursekit.classroom.gradebook import tables
-from coursekit.classroom.submissions.names import CANVAS, MOODLE
+from coursekit.classroom.submissions.names import CANVAS, MOODLE, participant
 
 _NAME_COLUMNS = ("name", "names", "full name", "student", "students", "student name")
 _FIRST_NAMES, _LAST_NAMES = (
@@ -19,6 +20,8 @@ _FIRST_NAMES, _LAST_NAMES = (
 )
 _NUMBERED = re.compile(r"(?s)(.*?)\s*\((\d+)\)")  # as Canvas heads an assignment's column
 _ID = re.compile(r"(?i)(?:participant\s*)?(\d+)(?:[.,]00?)?")  # a spreadsheet may write 101.0
+_ENTITY = re.compile("(amp|lt|gt|quot);")  # what a Moodle download leaves of a group's &, < or >
+_AS_IS = "Download the file again, and give it as it is."
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Person:
         return (self.system, self.id) if self.id else ("", *sorted(words(self.name)))
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.id})" if self.id else self.name
+        is_plain = not self.id or self.name == participant(self.id)
+        return self.name if is_plain else f"{self.name} ({self.id})"
 
 
 @dataclass
@@ -42,6 +46,7 @@ class Roster:
     header: list[str] = field(default_factory=list)
     lines: dict[Person, list[str]] = field(default_factory=dict)  # each one's own row
     points_possible: list[str] = field(default_factory=list)  # Canvas's row of that name
+    times: dict[Person, float] = field(default_factory=dict)  # when Moodle had their submission
 
     def column(self, *names: str) -> int | None:
         return next((n for n, name in enumerate(self.header) if name.lower() in names), None)
@@ -61,13 +66,20 @@ class Roster:
         In Moodle a group's number looks just like a participant's, so the name must fit too.
         Earlier Moodles give each member a folder, with the group's name before their own.
         """
-        found = [person for person in self.lines if person.id == number]
-        if self.system == CANVAS:
+        found = self._index.get(("id", number), [])
+        if self.system == CANVAS or name == participant(number):
             return found
-        groups = {person: self.cell(person, "group") for person in self.lines}
-        if members := [p for p, group in groups.items() if group and _alike(group, name)]:
-            return members if len({groups[p] for p in members}) == 1 else []
-        return [p for p in found if _alike(p.name, name) or _alike(f"{groups[p]} {p.name}", name)]
+        name = _ENTITY.sub("", name)
+        if members := self._index.get(("group", "".join(words(name)))):
+            return members if len({self.cell(one, "group") for one in members}) == 1 else []
+        if self.column("full name", "group") is None:  # blind, and the names have been revealed
+            return found
+        called = {one: (one.name, f"{self.cell(one, 'group')} {one.name}") for one in found}
+        return [one for one in found if any(_alike(text, name) for text in called[one])]
+
+    def handed_in(self, name: str, number: str) -> float:
+        """When Moodle last had something from those `behind` these, in its own zone. 0 if never."""
+        return max((self.times.get(one, 0) for one in self.behind(name, number)), default=0)
 
     def would_skip(self, person: Person, total: float, out_of: float, title: str) -> str:
         """Why the system would not take this total for this person, or nothing."""
@@ -91,12 +103,21 @@ class Roster:
         """Those whose whole name is in this text, surname first or last, with or without gaps."""
         found = words(text)
         runs = {"".join(found[i:j]) for j in range(len(found) + 1) for i in range(j)}
-        whole = {"".join(found)}  # all that a name of one word may match
-        return [
-            person
-            for person in self.lines
-            if spellings(person.name) & (runs if len(words(person.name)) > 1 else whole)
-        ]
+        named = [person for run in sorted(runs) for person in self._index.get(("name", run), [])]
+        # A name of one word must be all of the text.
+        named = [one for one in named if words(one.name)[1:] or _alike(one.name, text)]
+        return sorted(set(named), key=lambda one: (one.name, one.id))
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], list[Person]]:
+        index = defaultdict(list)
+        for person in self.lines:
+            keys = [("id", person.id), *(("name", text) for text in spellings(person.name))]
+            if group := self.cell(person, "group"):
+                keys.append(("group", "".join(words(group))))
+            for key in keys:
+                index[key].append(person)
+        return index
 
 
 def words(text: str) -> list[str]:
@@ -136,9 +157,9 @@ def parse(content: bytes, name: str) -> Roster:
         else:
             text = files.decode(content)
         if lines := tables.from_header(text, _is_canvas_header):
-            roster = _canvas(lines)
+            roster = _canvas([*lines.values()])
         elif lines := tables.from_header(text, lambda row: {"identifier", "grade"} <= set(row)):
-            roster = _moodle(lines)
+            roster = _moodle([*lines.values()])
         else:
             roster = _names(text)
     except ValueError as error:
@@ -168,14 +189,19 @@ def _canvas(lines: list[list[str]]) -> Roster:
 
 
 def _moodle(lines: list[list[str]]) -> Roster:
+    from dateutil import parser
+
     roster = Roster(MOODLE, lines[0])
-    if roster.column("last modified (grade)") is None:
-        raise ValueError("it has lost its column Last modified (grade), which Moodle needs.")
     for line in lines[1:]:
         cells = dict(zip(map(str.lower, roster.header), line, strict=True))
-        if participant := _id_in(cells["identifier"]):
-            name = cells.get("full name", "Participant")  # it has none if marking is blind
-            roster.lines[Person(name, MOODLE, participant)] = line
+        if found := _id_in(cells["identifier"]):
+            person = Person(cells.get("full name", participant(found)), MOODLE, found)
+            roster.lines[person] = line
+            if (time := cells.get("last modified (submission)", "")).strip("-"):
+                try:
+                    roster.times[person] = parser.parse(time).timestamp()
+                except (ValueError, OverflowError):
+                    raise ValueError(f"`{time:.60}` is not a date in English. {_AS_IS}") from None
     return roster
 
 
@@ -184,9 +210,7 @@ def _id_in(cell: str) -> str:
     if not re.search(r"\d", cell):
         return ""
     if not (found := _ID.fullmatch(cell)):
-        raise ValueError(
-            f"`{cell:.40}` is not an ID. Download the file again, and give it as it is."
-        )
+        raise ValueError(f"`{cell:.40}` is not an ID. {_AS_IS}")
     return str(int(found[1]))
 
 
@@ -195,7 +219,7 @@ def _names(text: str) -> Roster:
         both = set(row) & {*_FIRST_NAMES} and set(row) & {*_LAST_NAMES}
         return bool(both or set(row) & {*_NAME_COLUMNS})
 
-    lines = tables.from_header(text, is_header)
+    lines = [*tables.from_header(text, is_header).values()]
     if lines and sum(map(bool, lines[0])) > 1:
         table = Roster("", lines[0])
         first, last = table.column(*_FIRST_NAMES), table.column(*_LAST_NAMES)
@@ -203,7 +227,7 @@ def _names(text: str) -> Roster:
         columns = [first, last] if both else [table.column(*_NAME_COLUMNS)]
         names = [" ".join(line[n or 0] for n in columns).strip() for line in lines[1:]]
     else:  # a comma is then part of a name
-        rows = tables.lines_of(text, "\t")
+        rows = tables.lines_of(text, "\t").values()
         names = [" ".join(row).strip(" ,;") for row in rows]
         if lines:
             names = names[len(rows) - len(lines) + 1 :]

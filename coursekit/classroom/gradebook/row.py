@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from uuid import uuid4
 
 from coursekit._data.cells import number
 from coursekit.classroom import digest, file_stem
@@ -15,8 +16,7 @@ from coursekit.classroom.submissions.submission import Submission
 # A field is a question's points, one of these, or a column of the instructor's own.
 ADJUSTMENT, BELONGS_TO = "adjustment", "belongs_to"
 COMMENT = "comment_"  # and the question
-KEPT = "kept_"  # and a column: a value that was typed for it and not taken
-FLAG, FLAGGED = "flag", "flagged"  # a marker's note to self; the sheet has it as a column of theirs
+FLAG = "flag"  # a marker's note to self; the sheet has it as a column of theirs
 NOBODY = "nobody"  # under belongs_to, this sets a row aside
 
 
@@ -34,11 +34,12 @@ class Mark:
 class Row:
     submission: Submission
     revision: Revision  # the newest, whose points hold for everyone
-    entries: dict[str, list[Entry]] = field(default_factory=dict)  # by field, oldest first
+    entries: dict[str, list[Entry]] = field(default_factory=dict)  # by field, as they came
 
     owners: list[Person] = field(default_factory=list)  # this and the rest are found by the gate
     joined: list["Row"] = field(default_factory=list)  # its owners' files that came on their own
     has_joined: bool = False  # it is one of those
+    has_rivals: bool = False  # an owner has another row
     held_back: list[str] = field(default_factory=list)  # why, other than for unmarked answers
     same_as: dict[str, list[str]] = field(default_factory=dict)  # names, by question
 
@@ -47,9 +48,30 @@ class Row:
     def history(self, field: str) -> list[Entry]:
         return self.entries.get(field, [])
 
+    def standing(self, field: str) -> list[Entry]:
+        """The entries that nobody has typed over. Typists who did not see each other leave two."""
+        replaced = {key for entry in self.history(field) for key in entry.replaces.split()}
+        found = [entry for entry in self.history(field) if entry.key not in replaced]
+        return sorted(found, key=lambda entry: (entry.value, entry.key))
+
+    def clash(self, field: str) -> list[Entry]:
+        """The different values that stand, where only one can count and a person must choose."""
+        found = self._different(field)
+        return found if len(found) > 1 and field in self.decisive else []
+
     def value(self, field: str) -> str:
-        history = self.history(field)
-        return history[-1].value if history else ""
+        """A clash reads as `3 or 4`, which is no number. Two texts are both kept."""
+        if clash := self.clash(field):
+            return " or ".join(entry.value or "nothing" for entry in clash)
+        lines: list[str] = []
+        for entry in filter(lambda entry: entry.value, self._different(field)):
+            lines += [line for line in entry.value.split("\n") if line not in lines]
+        return ("; " if field == FLAG else "\n").join(lines)
+
+    @property
+    def decisive(self) -> list[str]:
+        """The fields that bear on who gets what mark."""
+        return [BELONGS_TO, *self.revision.points, ADJUSTMENT]
 
     def answer(self, field: str) -> str:
         """A digest of the work that a value typed now would be for."""
@@ -57,23 +79,30 @@ class Row:
         cell = question
         if question not in self.revision.points:
             if question not in self.revision.comment_cells:
-                return own.graded
+                return own.notebook_digest
             cell = self.revision.comment_cells[question]
-        joined = [(row.submission.files, row.submission.beside_digest) for row in self.joined]
-        return digest(own.answers.get(cell), own.beside_digest, own.unread, sorted(joined))
+        others = [row.submission for row in self.joined]
+        joined = sorted((other.files, other.result.beside_digest) for other in others)
+        work = own.result.answer_digests.get(cell), own.result.beside_digest
+        return digest(*work, own.unreadable_arrivals, joined)
 
-    def entry(self, field: str, value: str, where: str) -> Entry:
-        """This value, as typed for the work and the points as they are now."""
-        out_of, now = self.revision.points.get(field), datetime.now(UTC).isoformat()
-        return Entry(self.submission.id, field, value, self.answer(field), out_of, where, now)
+    def entry(self, field: str, value: str, where: str, occasion: str = "") -> Entry:
+        """This value, as typed over all that stands, for the work and the points as they are now.
+
+        What copies of the folder enter on the same `occasion` is one entry.
+        """
+        key = digest(self.submission.id, field, value, occasion or uuid4())
+        work = self.answer(field), self.revision.points.get(field)
+        now, over = datetime.now(UTC).isoformat(), " ".join(e.key for e in self.standing(field))
+        return Entry(self.submission.id, field, value, *work, where, now, key, over)
+
+    def take(self, entry: Entry) -> None:
+        self.entries.setdefault(entry.field, []).append(entry)
+        vars(self).pop("marks", None)
 
     def is_current(self, field: str) -> bool:
-        """Whether the field was last typed, or cleared, for the work and points as they are."""
-        if not self.history(field):
-            return False
-        entry = self.history(field)[-1]
-        same_points = entry.out_of == self.revision.points.get(field) or number(entry.value) == 0
-        return same_points and entry.answer == self.answer(field)
+        """Whether the field was typed, or cleared, for the work and points as they are."""
+        return any(map(self._holds, self.standing(field)))
 
     def seen(self, field: str) -> str:
         """What an editor shows of a field, by which its save is known to be in time."""
@@ -93,12 +122,6 @@ class Row:
         """A row that was set aside counts again once it has another notebook."""
         text = self.value(BELONGS_TO)
         return "" if text.casefold() == NOBODY and not self.is_current(BELONGS_TO) else text
-
-    @property
-    def kept(self) -> dict[str, str]:
-        """The values that were not taken, by the column that they were typed for."""
-        fields = [name for name in self.entries if name.startswith(KEPT) and self.value(name)]
-        return {name.removeprefix(KEPT): self.value(name) for name in fields}
 
     # What follows from it
 
@@ -125,7 +148,7 @@ class Row:
     @property
     def total(self) -> float | None:
         marked, change = self.marked(), number(self.adjustment or "0")
-        return None if marked is None or change is None else max(marked + change, 0)
+        return None if marked is None or change is None else max(0.0, round(marked + change, 9))
 
     @property
     def set_aside(self) -> bool:
@@ -148,13 +171,26 @@ class Row:
         stem, key = file_stem(self.name), self.submission.id
         return f"feedback/{key}.html" if stem in key else f"feedback/{stem}-{key}.html"
 
+    def _holds(self, entry: Entry) -> bool:
+        out_of = self.revision.points.get(entry.field)
+        same_points = entry.out_of == out_of or number(entry.value) == 0
+        return same_points and entry.answer == self.answer(entry.field)
+
+    def _different(self, field: str) -> list[Entry]:
+        """Points for the work as it is outdo any that were typed for other work."""
+        found = self.standing(field)
+        if len(found) > 1 and field in self.revision.points:
+            found = list(filter(self._holds, found)) or found[-1:]
+        return list({shown(number(entry.value)) or entry.value: entry for entry in found}.values())
+
     def _mark(self, question: str) -> Mark:
         out_of, typed = self.revision.points[question], self.value(question)
         automatic = question not in self.revision.guides
-        checked = self.submission.earned(question, out_of)
-        why = self.submission.why_waiting.get(question, "") if checked is None else ""
-        is_blank = checked is not None and not (automatic and self.submission.answers)
-        if is_blank and (self.joined or self.submission.beside or self.submission.notes):
+        result = self.submission.result
+        checked = result.earned(question, out_of)
+        why = result.why_waiting.get(question, "") if checked is None else ""
+        is_blank = checked is not None and not (automatic and result.answer_digests)
+        if is_blank and (self.joined or result.beside or self.submission.file_problems):
             checked, why = None, "it is blank, but the answer may be in another file that came"
 
         points = checked
@@ -166,7 +202,9 @@ class Row:
         return Mark(points, out_of, automatic, checked, why, typed)
 
     def _why_not_counted(self, question: str) -> str:
-        entry, out_of = self.history(question)[-1], self.revision.points[question]
+        if self.clash(question):
+            return f"different points were typed, so choose {self.value(question)}"
+        entry, out_of = self._different(question)[0], self.revision.points[question]
         points = number(entry.value)
         if entry.answer != self.answer(question):
             return f"{entry.value} was typed for an earlier submission"
@@ -185,4 +223,4 @@ def shown(points: float | None) -> str:
 
 def _sum(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
-    return sum(known) if known and len(known) == len(values) else None
+    return round(sum(known), 9) if known and len(known) == len(values) else None

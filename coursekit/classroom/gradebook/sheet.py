@@ -1,21 +1,26 @@
-"""grades.csv as an editor of the store: what was typed is taken in, and it is written anew."""
+"""grades.csv as an editor of the store: what was typed is taken in, and it is written anew.
+
+It is a form. Nothing in it is matched by likeness, and one doubt leaves all of it unread.
+"""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from itertools import count
 from pathlib import Path
 
 from coursekit._files import write_whole
 from coursekit.classroom import UserError, digest, listed
-from coursekit.classroom.gradebook import columns, edits, tables
+from coursekit.classroom.gradebook import columns, tables
 from coursekit.classroom.gradebook.columns import VERSION, Cells
+from coursekit.classroom.gradebook.edits import Doubt, Edits
 from coursekit.classroom.gradebook.folder import MarksFolder
-from coursekit.classroom.gradebook.row import KEPT, Row
+from coursekit.classroom.gradebook.row import FLAG, Row
 from coursekit.classroom.gradebook.store import SheetLine, Store
 
 FILE = "grades.csv"
 # The store's notes: the rows and columns that were added to the sheet, and its digest as written.
-_ADDED_ROWS, _ADDED_COLUMNS, _WRITTEN = "added rows", "added columns", "sheet"
+ADDED_ROWS, _ADDED_COLUMNS, _WRITTEN = "added rows", "added columns", "sheet"
+_MOST_DOUBTS = 10  # that are named
 
 
 class _SavedMeanwhile(Exception):
@@ -24,12 +29,15 @@ class _SavedMeanwhile(Exception):
 
 def update(folder: MarksFolder) -> dict[str, Row]:
     """For a caller who holds the lock. Returns the rows as the sheet now shows them."""
-    _require_no_newer_workbook(folder.out / FILE)
     while True:
         try:
+            require_no_newer_workbook(folder.out / FILE)
             return _update(folder, folder.out / FILE)
         except _SavedMeanwhile:
             continue
+        except UserError:
+            folder.withdraw_uploads()  # the sheet may say otherwise
+            raise
 
 
 def is_as_written(folder: MarksFolder) -> bool:
@@ -47,12 +55,10 @@ def _update(folder: MarksFolder, path: Path) -> dict[str, Row]:
         if not rows:
             return rows
         if found:  # even if it is as we wrote it: the work for an added line may have come
-            said = _take_in(found, path, folder.store, rows)
+            said = take_in(found, path, folder.store, rows)
             rows = folder.rows()
             if digest(found) != folder.store.note(_WRITTEN, ""):
                 _back_up(found, folder.out / "edited")
-        if any([edits.settle(folder.store, row) for row in rows.values()]):
-            rows = folder.rows()
         content = _to_write(folder.store, rows)
         _require_as_read(path, found)
         if content != found:
@@ -66,115 +72,127 @@ def _update(folder: MarksFolder, path: Path) -> dict[str, Row]:
     return rows
 
 
-def _take_in(content: bytes, path: Path, store: Store, rows: dict[str, Row]) -> list[str]:
-    """Returns what to tell the instructor."""
+def take_in(content: bytes, path: Path, store: Store, rows: dict[str, Row]) -> list[str]:
+    """For a caller who is changing the store. Returns what to tell the instructor."""
     ours = columns.ours(next(iter(rows.values())))
-    lines = read(content, path, ours)
-    matched, added = match(lines, rows)
-    said, filled, is_unicode = [], 0, tables.is_unicode(content)
-    for key, own in matched.items():
-        typed = edits.Edits(store, rows[key], is_unicode)
-        typed.take(own)
-        said += [f"From {FILE}: {change}" for change in typed.replaced]
-        filled += typed.filled
-    if filled:
-        said.append(f"Cells newly filled in {FILE}: {filled}.")
-    earlier = {"", *(line.get("student") for line in store.note(_ADDED_ROWS, []))}
+    lines, is_unicode = read(content, path, ours)
+    edits, doubts = Edits(store, digest(content), is_unicode), []
+    names, numbers = defaultdict(set), defaultdict(list)
+    for key, row in rows.items():
+        for name in (row.submission.name, row.name):
+            for form in (name, name.encode("cp1252", "replace").decode("cp1252")):
+                names[form.casefold()].add(key)
+    # A code page spoils the name with which an id may begin, and not the digest that ends it.
+    spoilt = {key.rpartition("-")[2]: key for key in rows if not key.isascii()}
+    for number, line in lines.items():
+        if (key := line.get("id", "")) not in rows:
+            line["id"] = spoilt.get(key.rpartition("-")[2], key)
+        numbers[line["id"]].append(number)
+    for number, line in lines.items():
+        key, whose = line["id"], names[tables.as_typed(line["student"]).casefold()]
+        try:
+            if key:
+                known = _as_written(line, numbers[key], whose, store)
+                edits.take(rows[key], line, known)
+            elif whose:
+                raise Doubt("it has a row's name and no id. Type in that row, and delete this line")
+        except Doubt as doubt:
+            doubts.append(f"\n  line {number} ({line['student']:.40}): {doubt}.")
+    if doubts:
+        more = f"\n  and {len(doubts) - _MOST_DOUBTS} more." * (len(doubts) > _MOST_DOUBTS)
+        named = "".join(doubts[:_MOST_DOUBTS]) + more
+        raise UserError(f"nothing in {path} has been read, and it is left as it is.{named}")
+
+    said = [f"From {FILE}: {change}" for change in edits.replaced]
+    if edits.filled:
+        said.append(f"Cells newly filled in {FILE}: {edits.filled}.")
+    earlier = {"", *(line.get("student") for line in store.note(ADDED_ROWS, []))}
+    added = [line for line in lines.values() if not line["id"]]
     if new := [line["student"] for line in added if line["student"] not in earlier]:
         said.append(
             f"A row that you add to {FILE} stays there, and is not uploaded: {listed(new)}. "
             "To give a partner the mark, name both under belongs_to in the sender's row."
         )
-    keep_additions(lines, added, ours, store)
+    keep_additions([*lines.values()], ours, store)
     return said
 
 
-def keep_additions(lines: list[Cells], added: list[Cells], ours: Cells, store: Store) -> None:
+def _as_written(line: Cells, numbers: list[int], whose: set[str], store: Store) -> SheetLine:
+    """`numbers` are those of the lines with this id, and `whose` the rows that have this name."""
+    if len(numbers) > 1:
+        raise Doubt(
+            f"the lines {numbers[0]} and {numbers[1]} have the same id. Leave one. A partner goes "
+            "under belongs_to, and another marker's work comes in by coursekit merge"
+        )
+    if not (known := store.sheet_lines(line["id"]).get(line.get(VERSION, ""))):
+        raise Doubt(
+            "this folder wrote no line with that id and version. Undo any change to those two "
+            "columns. Another marker's work comes in by coursekit merge"
+        )
+    if whose and line["id"] not in whose and line["student"] != known.written["student"]:
+        raise Doubt(
+            f"that is another row's name, and the line is that of {known.written['student']:.40}. "
+            "If one column was sorted alone, put each name and its marks back in their own line"
+        )
+    return known
+
+
+def keep_additions(lines: list[Cells], ours: Cells, store: Store) -> None:
     """The instructor's own columns, even empty ones, and the lines that are no submission's."""
     header = dict.fromkeys(column for line in lines for column in line)
-    store.save_note(_ADDED_COLUMNS, [c for c in header if c not in ours and not c.startswith(KEPT)])
-    store.save_note(_ADDED_ROWS, added)
+    # Format 4 had kept_ columns of its own, whose values are now clashes.
+    own = [column for column in header if column.removeprefix("kept_") not in ours]
+    store.save_note(_ADDED_COLUMNS, own)
+    store.save_note(ADDED_ROWS, [line for line in lines if not line.get("id")])
 
 
 def _to_write(store: Store, rows: dict[str, Row]) -> bytes:
     """The sheet as it should be. The store remembers each line, to know its edits later."""
-    lines = [columns.cells_of(row) for row in rows.values()]
-    for (key, row), line in zip(rows.items(), lines, strict=True):
-        known = store.sheet_lines(key)
-        if line[VERSION] not in known:
-            store.save_sheet_line(key, line[VERSION], SheetLine(columns.work_of(row), line))
-    lines += [{c: text for c, text in line.items() if text} for line in store.note(_ADDED_ROWS, [])]
+    lines = []
+    for key, row in rows.items():
+        line = columns.line_of(row)
+        if line.written[VERSION] not in store.sheet_lines(key):
+            store.save_sheet_line(key, line.written[VERSION], line)
+        lines.append(line.written)
+    lines += [{c: text for c, text in line.items() if text} for line in store.note(ADDED_ROWS, [])]
 
     names = [*columns.ours(next(iter(rows.values()))), *store.note(_ADDED_COLUMNS, [])]
-    names += [column for line in lines for column in line]
-    header = sorted(dict.fromkeys(names), key=lambda column: column.startswith(KEPT))
+    header = list(dict.fromkeys(names + [column for line in lines for column in line]))
     table = [header, *([line.get(column, "") for column in header] for line in lines)]
     content = tables.to_csv(table).encode("utf-8-sig", errors="replace")
     store.save_note(_WRITTEN, digest(content))
     return content
 
 
-def table_in(content: bytes, path: Path) -> list[list[str]]:
-    """From the header on, however a spreadsheet has saved it."""
-    table = tables.from_header(tables.decoded(content, path), _is_header)
+def read(content: bytes, path: Path, ours: Cells) -> tuple[dict[int, Cells], bool]:
+    """The lines under the header, by number, and whether they were saved as Unicode."""
+    text, is_unicode = tables.decoded(content, path)
+    table = tables.from_header(text, lambda cells: {"student", "file"} <= set(cells))
     if not table:
         raise UserError(
             f"{path} has no header with the columns student and file, so what you typed cannot be "
             "read. It is left as it is. Put the header back, or move the file elsewhere."
         )
-    return table
+    names, lines = _names(table.pop(min(table)), path, ours), {}
+    for number, cells in table.items():
+        pairs = zip(names, cells, strict=True)
+        lines[number] = {c: text for c, text in pairs if text or not c.startswith("column_")}
+    return lines, is_unicode
 
 
-def read(content: bytes, path: Path, ours: Cells) -> list[Cells]:
-    lines = []
-    for cells in table_in(content, path):
-        if _is_header([cell.lower() for cell in cells]):  # a pasted sheet may bring its own
-            names = _names(cells, ours)
-        else:
-            pairs = zip(names, cells, strict=True)
-            lines.append({c: text for c, text in pairs if text or not c.startswith("column_")})
-    return lines
+def name_of(heading: str, ours: Cells) -> str:
+    """Our columns are known however they are spelt."""
+    plain = re.sub(r"\W+", "_", heading.lower())
+    return plain if plain in (*ours, *columns.NOT_READ, FLAG) else heading
 
 
-def match(lines: list[Cells], rows: dict[str, Row]) -> tuple[dict[str, list[Cells]], list[Cells]]:
-    """Each row's lines, by id or else by a file that is only its own, and the other lines."""
-    files = [(tables.as_text(f), key) for key, row in rows.items() for f in row.submission.files]
-    counts = Counter(file for file, _ in files)
-    by_file = {file: key for file, key in files if counts[file] == 1}
-    keys = [line["id"] if line.get("id") in rows else by_file.get(line["file"]) for line in lines]
-    called: dict[str, str] = {}  # each row in this sheet: by its own name, or else its first line's
-    for key, line in zip(keys, lines, strict=True):
-        if key and _is_called(line, rows[key].submission.name):
-            called[key] = rows[key].submission.name
-        elif key:
-            called.setdefault(key, line["student"])
-
-    matched: dict[str, list[Cells]] = {}
-    added = []
-    for key, line in zip(keys, lines, strict=True):
-        if key and line["student"] and not _is_called(line, called[key]):
-            added.append(line | {"id": "", "file": "", VERSION: ""})  # a copy, for someone else
-        elif key and (key not in matched or line.get("id") == key):
-            matched.setdefault(key, []).append(line)
-        else:
-            added.append(line)
-    return matched, added
-
-
-def _is_called(line: Cells, name: str) -> bool:
-    return columns.same(line["student"], name, is_unicode=False)
-
-
-def _is_header(cells: list[str]) -> bool:
-    return {"student", "file"} <= set(cells)
-
-
-def _names(header: list[str], ours: Cells) -> list[str]:
-    """Our columns however they are spelt, and a name of its own for every other."""
+def _names(header: list[str], path: Path, ours: Cells) -> list[str]:
+    """Each column has a name of its own."""
     names: list[str] = []
     for n, typed in enumerate(header, start=1):
-        plain = re.sub(r"\W+", "_", typed.lower())
-        name = plain if plain.removeprefix(KEPT) in ours else typed
+        name = name_of(typed, ours)
+        if name in ours and name in names:
+            raise UserError(f"{path} has two columns called {name}. Rename or delete one.")
         names.append(name if name and name not in names else f"column_{n}_{name}".rstrip("_"))
     return names
 
@@ -183,7 +201,7 @@ def _content(path: Path) -> bytes | None:
     return tables.content_of(path) if path.exists() else None
 
 
-def _require_no_newer_workbook(path: Path) -> None:
+def require_no_newer_workbook(path: Path) -> None:
     """A spreadsheet offers to save in its own format, and what was typed is then only there."""
     saved = path.stat().st_mtime if path.exists() else 0
     for workbook in map(path.with_suffix, (".xlsx", ".xls", ".ods", ".numbers")):

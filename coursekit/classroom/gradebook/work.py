@@ -26,7 +26,7 @@ def work(folder: MarksFolder, submission: Submission) -> list[tuple[str, list[No
     named = cells_of(folder, submission)
     in_prose = shown_in_prose(submission, [cell for _, cells in named for cell in cells])
     lines = []
-    for name in [name for name in submission.beside if name not in in_prose]:
+    for name in [name for name in submission.result.beside if name not in in_prose]:
         lines.append(f"Also handed in: {literal(name)}")
         if name.lower().endswith(layout.PICTURES):
             lines.append(f"![]({quote(name)})")
@@ -50,7 +50,7 @@ def cells_of(folder: MarksFolder, submission: Submission) -> list[tuple[str, lis
 def shown_in_prose(submission: Submission, cells: list[NotebookNode]) -> list[str]:
     """Those of the pictures beside the notebook that its own text shows."""
     prose = unquote(" ".join(cell.source for cell in cells if cell.cell_type == "markdown"))
-    pictures = [name for name in submission.beside if name.lower().endswith(layout.PICTURES)]
+    pictures = [name for name in submission.result.beside if name.lower().endswith(layout.PICTURES)]
     return [
         name
         for name in pictures
@@ -60,7 +60,7 @@ def shown_in_prose(submission: Submission, cells: list[NotebookNode]) -> list[st
 
 def newest_like(release: Release, submission: Submission) -> Revision:
     """The newest revision with the same code and data as the row was run with."""
-    own = release.revisions[submission.revision]
+    own = release.revisions[submission.result.revision]
     return [revision for revision in release.revisions if revision.runs_like(own)][-1]
 
 

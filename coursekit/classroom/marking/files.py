@@ -70,7 +70,7 @@ def beside(folder: MarksFolder, row: Row) -> list[File]:
     return [
         File(name, folder.run_folder(one.submission) / name, key_of(row))
         for one in (row, *row.joined)
-        for name in one.submission.beside
+        for name in one.submission.result.beside
     ]
 
 

@@ -12,11 +12,10 @@ from nbformat.v4 import new_markdown_cell
 from coursekit.classroom import digest, templates
 from coursekit.classroom.cells import has_role
 from coursekit.classroom.gradebook import work
-from coursekit.classroom.gradebook.edits import EMPTY
 from coursekit.classroom.gradebook.folder import MarksFolder
 from coursekit.classroom.gradebook.row import Row, shown
 from coursekit.classroom.marking import files
-from coursekit.classroom.marking.pile import Pile, address, key_of
+from coursekit.classroom.marking.pile import Pile, address, clashes, key_of
 from coursekit.classroom.paper import Paper, style
 
 
@@ -65,7 +64,7 @@ def questions(folder: MarksFolder, pile: Pile, **frame: str) -> str:
 
 
 def submission(folder: MarksFolder, pile: Pile, row: Row, paper: Typeset, **frame: str) -> str:
-    roster = folder.roster()
+    roster = folder.recent_roster
     people = roster.lines if roster else [person for other in pile.rows for person in other.owners]
     in_prose = {folder.run_folder(row.submission) / name for name in paper.in_prose}
     return _render(
@@ -96,7 +95,7 @@ def _render(template: str, folder: MarksFolder, pile: Pile, **values: Any) -> st
         style=style,
         address=address,
         key_of=key_of,
-        empty=EMPTY,
+        clashes=clashes,
         shown=shown,
         local_time=_local_time,
         **values,
@@ -119,7 +118,8 @@ def _flags(row: Row, paper: Typeset) -> list[str]:
         flags.append(
             "The rerun differs from what the student saw. Their words go with the saved output."
         )
-    return flags + row.submission.problems + [n for one in row.joined for n in one.submission.notes]
+    joined = [problem for one in row.joined for problem in one.submission.file_problems]
+    return flags + row.submission.problems + joined
 
 
 def _local_time(when: str) -> str:

@@ -1,12 +1,15 @@
 """The class in the order of marking, which tells nobody's name."""
 
+from bisect import bisect, bisect_left
+from collections import defaultdict
 from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from coursekit.classroom import digest
 from coursekit.classroom.gradebook.row import BELONGS_TO, COMMENT, Row, shown
 
-STEPS = ("next", "previous", "next-waiting", "next-failed", "previous-failed")
+CLASH = "clash"
+STEPS = ("next", "previous", "next-waiting", "next-clash", "next-failed", "previous-failed")
 
 
 @dataclass
@@ -14,47 +17,77 @@ class Remark:
     """A line of comment, and the points of each answer that has it."""
 
     text: str
-    points: list[float | None] = field(default_factory=list)
+    points: dict[str, float | None] = field(default_factory=dict)  # by the row's key
 
     @property
     def given_with(self) -> str:
-        known = [points for points in self.points if points is not None]
+        known = {points for points in set(self.points.values()) if points is not None}
         return " to ".join(map(shown, sorted({min(known), max(known)}))) if known else ""
 
 
 class Pile:
+    """It keeps its counts up to date, so that no request has to go through the whole class."""
+
     def __init__(self, rows: dict[str, Row]) -> None:
+        self.source = rows
         self.by_key = {key_of(row): row for row in sorted(rows.values(), key=key_of)}
         self.rows = [row for row in self.by_key.values() if not row.set_aside]
-        self._numbers = {key: n for n, key in enumerate(self.by_key, start=1)}
+        self._keys = list(self.by_key)
+        self._queues: dict[str, list[str]] = defaultdict(list)  # of keys, in order
+        self._remarks: dict[str, dict[str, Remark]] = defaultdict(dict)  # by question and text
+        for row in self.rows:
+            self._queue(row)
+        comments = [(row, name) for row in self.rows for name in row.comments if row.comments[name]]
+        for row, name in sorted(comments, key=lambda c: c[0].history(COMMENT + c[1])[-1].when):
+            self._list_remarks(row, name)
+
+    def update(self, row: Row) -> None:
+        """After a save that changed only this row."""
+        if not row.set_aside:
+            self._queue(row)
+            for question in row.comments:
+                self._list_remarks(row, question)
 
     def number(self, row: Row) -> int:
-        return self._numbers[key_of(row)]
+        return bisect(self._keys, key_of(row))
 
-    def waiting(self, question: str) -> list[Row]:
-        return [row for row in self.rows if waits(row, question)]
+    def queue(self, name: str) -> list[str]:
+        """The keys of the rows that wait for a field, or that are in one of the other queues."""
+        return self._queues[name]
 
-    def step(self, row: Row, question: str, step: str) -> Row | None:
+    def step(self, row: Row, field: str, step: str) -> tuple[Row, str] | None:
         """Where one of STEPS leads. Only the search for what waits goes round to the start."""
-        before = [other for other in self.rows if key_of(other) < key_of(row)]
-        after = [other for other in self.rows if key_of(other) > key_of(row)]
-        ahead = before[::-1] if step.startswith("previous") else after
-        if step.endswith("waiting"):
-            ahead = [other for other in after + before if waits(other, question)]
-        elif step.endswith("failed"):
-            ahead = [other for other in ahead if _fails_a_check(other)]
-        return next(iter(ahead), None)
+        way, _, kind = step.partition("-")
+        keys, own = self.queue(field if kind == "waiting" else kind or "all"), key_of(row)
+        if kind == CLASH and (later := clashes(row, after=field)):
+            return row, later[0]
+        n = bisect(keys, own) if way == "next" else bisect_left(keys, own) - 1
+        if kind == "waiting" and n == len(keys):
+            n = 0
+        if not 0 <= n < len(keys) or keys[n] == own:
+            return None
+        ahead = self.by_key[keys[n]]
+        return ahead, clashes(ahead)[0] if kind == CLASH else field
 
     def remarks(self, question: str) -> list[Remark]:
         """In the order in which they were first given, so that each keeps its place."""
-        commented = [row for row in self.rows if row.comments.get(question)]
-        commented.sort(key=lambda row: row.history(COMMENT + question)[-1].when)
-        found: dict[str, Remark] = {}
-        for row in commented:
-            mark = row.marks.get(question)
-            for line in filter(None, map(str.strip, row.comments[question].splitlines())):
-                found.setdefault(line, Remark(line)).points.append(mark.points if mark else None)
-        return list(found.values())
+        return [remark for remark in self._remarks[question].values() if remark.points]
+
+    def _queue(self, row: Row) -> None:
+        queues = {field: waits(row, field) for field in row.decisive}
+        queues |= {"all": True, "failed": _fails_a_check(row), CLASH: bool(clashes(row))}
+        for name, belongs in queues.items():
+            keys, own = self._queues[name], key_of(row)
+            keys[bisect_left(keys, own) : bisect(keys, own)] = [own] if belongs else []
+
+    def _list_remarks(self, row: Row, question: str) -> None:
+        remarks, mark = self._remarks[question], row.marks.get(question)
+        for entry in row.history(COMMENT + question):
+            for line in remarks.keys() & map(str.strip, entry.value.splitlines()):
+                remarks[line].points.pop(key_of(row), None)
+        for line in filter(None, map(str.strip, row.comments[question].splitlines())):
+            remark = remarks.setdefault(line, Remark(line))
+            remark.points[key_of(row)] = mark.points if mark else None
 
 
 def key_of(row: Row) -> str:
@@ -70,6 +103,12 @@ def waits(row: Row, field: str) -> bool:
     if field == BELONGS_TO:
         return not row.owners
     return field in row.marks and row.marks[field].points is None
+
+
+def clashes(row: Row, after: str = "") -> list[str]:
+    """The fields for which a person must choose between two values."""
+    start = row.decisive.index(after) + 1 if after in row.decisive else 0
+    return list(filter(row.clash, row.decisive[start:]))
 
 
 def _fails_a_check(row: Row) -> bool:

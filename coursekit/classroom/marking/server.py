@@ -41,7 +41,7 @@ def make(out: Path, launch: bool) -> Server:
     )
     server.initialize([], find_extensions=False)
     server.identity_provider.token_generated = False  # or it would print the address again
-    server.web_app.settings.update(marks=out, typeset={})
+    server.web_app.settings.update(marks=MarksFolder(out), pile=Pile({}), typeset={})
     handlers: list[Any] = [
         (START, _Questions),
         (r"/submissions/(\w+)", _Submission),
@@ -53,11 +53,13 @@ def make(out: Path, launch: bool) -> Server:
 
 
 class _Handler(JupyterHandler):
-    """Reads the store afresh for each request, since a command may have written to it."""
+    """The class is read afresh whenever a command has written to the store."""
 
     def read(self) -> None:
-        self.folder = MarksFolder(self.settings["marks"])
-        self.pile = Pile(self.folder.rows())
+        self.folder = self.settings["marks"]
+        if (rows := self.folder.recent_rows()) is not self.settings["pile"].source:
+            self.settings["pile"] = Pile(rows)
+        self.pile = self.settings["pile"]
         self.set_header("Cache-Control", "no-store")
         self.set_header("Referrer-Policy", "same-origin")
 
@@ -76,7 +78,7 @@ class _Handler(JupyterHandler):
     def typeset(self, row: Row) -> Awaitable[page.Typeset]:
         """Begun at once in a thread, so that the next page is ready before it is asked for."""
         kept = self.settings["typeset"]
-        key = row.submission.id, row.submission.run, len(self.folder.release.revisions)
+        key = row.submission.id, row.submission.result.folder, len(self.folder.release.revisions)
         future = kept.pop(key, None)
         if future is None or (future.done() and future.exception()):
             future = IOLoop.current().run_in_executor(None, page.typeset, self.folder, row)
@@ -104,12 +106,13 @@ class _Submission(_Handler):
         self.send(page.submission(self.folder, self.pile, row, paper, **self.frame()))
         for step in ("next-waiting", "next"):
             if ahead := self.pile.step(row, self.get_argument("at", ""), step):
-                self.typeset(ahead)
+                self.typeset(ahead[0])
 
     @web.authenticated
     def post(self, key: str) -> None:
         field, seen = self.get_body_argument("field"), self.get_body_argument("seen")
-        text = self.get_body_argument("text")
+        # Tornado's own reader would turn a control character into a space, without a word.
+        text = self.decode_argument(self.request.body_arguments["text"][-1])
         submission = self.row(key).submission.id
         try:
             saved = self.folder.enter(submission, field, text, seen)
@@ -118,6 +121,7 @@ class _Submission(_Handler):
             self.finish({"refusal": str(error)})
             return
         row = self.row(key)
+        self.pile.update(row)
         self.finish(
             {
                 "seen": saved.seen(field),
@@ -132,7 +136,7 @@ class _Step(_Handler):
     def get(self, key: str, step: str) -> None:
         row, question = self.row(key), self.get_argument("at", "")
         ahead = self.pile.step(row, question, step)
-        self.finish({"address": address(ahead, question) if ahead else START})
+        self.finish({"address": address(*ahead) if ahead else START})
 
 
 class _File(_Handler):

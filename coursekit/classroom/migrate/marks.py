@@ -5,15 +5,17 @@ Until that commits the old files are the gradebook, so an interrupted upgrade st
 it they are moved to course/before-upgrade, where no earlier version will write to them.
 """
 
-import sys
+from pathlib import Path
 
 from coursekit._files import write_whole
+from coursekit.classroom.gradebook import sheet
 from coursekit.classroom.gradebook.folder import MarksFolder
+from coursekit.classroom.migrate import v1_marks, v4_marks
 
 KEPT_IN = "before-upgrade"
 _VERSION_2, _VERSION_3 = "edition.json", "release.json"
 _REPLACED = (
-    *("students", "rows", "batches.json", "roster.csv", "last-written.csv"),
+    *("students", "rows", "batches.json", "roster.csv", "last-written.csv", "moodle-written.json"),
     *("gradebook.db", "gradebook.db-journal", "nbgrader_config.py", "source"),
     *(_VERSION_2, _VERSION_3),
 )
@@ -23,31 +25,33 @@ def has_earlier_gradebook(folder: MarksFolder) -> bool:
     return any((folder.root / name).is_file() for name in (_VERSION_2, _VERSION_3))
 
 
-def is_version_1(folder: MarksFolder) -> bool:
-    """It had only grades.csv and feedback. Its lines are found by their files as those come."""
-    return (folder.out / "grades.csv").is_file() and not has_earlier_gradebook(folder)
-
-
-def upgrade(folder: MarksFolder) -> None:
-    """For a caller who holds the lock."""
+def upgrade(folder: MarksFolder) -> bool:
+    """For a caller who holds the lock. Returns whether the marks have moved to a new store."""
+    kept, path, has_moved = folder.root / KEPT_IN, folder.out / sheet.FILE, False
+    if folder.store.format() == 4:
+        _keep(folder.store.path, kept / "marks-4.sqlite")
+        _keep(path, kept / "grades-4.csv")
+        v4_marks.upgrade(folder)
+        has_moved = True
     if not folder.store.exists():
-        _keep_the_sheet(folder)
+        _keep(path, kept / sheet.FILE)
         if has_earlier_gradebook(folder):
-            _make_the_store(folder)
-    kept = folder.root / KEPT_IN
+            has_moved = _make_the_store(folder)
+        elif path.is_file():
+            v1_marks.put_aside(folder)
     for name in _REPLACED:
         if (folder.root / name).exists() and not (kept / name).exists():
             kept.mkdir(exist_ok=True)
             (folder.root / name).rename(kept / name)
+    return has_moved
 
 
-def _keep_the_sheet(folder: MarksFolder) -> None:
-    sheet, copy = folder.out / "grades.csv", folder.root / KEPT_IN / "grades.csv"
-    if sheet.is_file() and not copy.exists():
-        write_whole(copy, sheet.read_bytes())
+def _keep(path: Path, copy: Path) -> None:
+    if path.is_file() and not copy.exists():
+        write_whole(copy, path.read_bytes())
 
 
-def _make_the_store(folder: MarksFolder) -> None:
+def _make_the_store(folder: MarksFolder) -> bool:
     from coursekit.classroom.migrate import v2_marks, v3_marks
 
     is_version_3 = (folder.root / _VERSION_3).is_file()
@@ -55,8 +59,4 @@ def _make_the_store(folder: MarksFolder) -> None:
     if held:
         with folder.store.changing():
             v3_marks.enter(held, folder)
-        print(
-            f"{folder.out} has been upgraded, with all its marks. The files that this replaces are "
-            f"kept in course/{KEPT_IN}.",
-            file=sys.stderr,
-        )
+    return bool(held)

@@ -13,7 +13,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from coursekit.classroom import UserError, layout
+from coursekit.classroom import layout
 from coursekit.classroom.cells import defined_by, grade_id, has_role, statements
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.student import tidy
@@ -70,18 +70,6 @@ def release_in(folder: Path) -> stored.Release | None:
     _use_selfcheck(notebook, folder)
     data = (folder / layout.DATA).read_bytes()
     return stored.Release([stored.to_store(_TITLE, notebook, guides, data)])
-
-
-def refuse_as_source(folder: Path, settings: Path | None) -> None:
-    """Notebooks 01 to 05 once defined the edition, so these may hold an instructor's changes."""
-    is_set = settings or any((folder / f"edition.{kind}").is_file() for kind in ("toml", "ipynb"))
-    notebooks = [] if is_set else layout.worked_notebooks(folder)
-    if notebooks and "given_01_1" in map(grade_id, read_notebook(notebooks[0]).cells):
-        raise UserError(
-            f"the notebooks in {notebooks[0].parent} are version 1.0's, and no longer define an "
-            "edition. To grade their class, name the folder that its students got with --from. To "
-            "set the assignment anew, work in another folder, with a settings file."
-        )
 
 
 def _use_selfcheck(notebook: NotebookNode, folder: Path) -> None:

@@ -1,29 +1,25 @@
 """A marks folder of format version 2, as version 3 would have held it.
 
-Its release and records are made from the notebooks as they ran, and its sheet is given versions.
+Its release and records are made from the notebooks as they ran.
 """
 
 import base64
 import json
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from nbformat import v4
 
-from coursekit._files import write_whole
 from coursekit.classroom import layout
 from coursekit.classroom.autograde import evidence
 from coursekit.classroom.cells import errors, grade_id, has_role, is_check, passed, points_of
 from coursekit.classroom.edition.stored import Release, Revision, wording_of
-from coursekit.classroom.gradebook import sheet, tables
 from coursekit.classroom.gradebook.folder import MarksFolder
 from coursekit.classroom.migrate.v3_marks import RUN, Version3, last_sheet, read_json
 from coursekit.classroom.submissions import names
 from coursekit.classroom.submissions.submission import Outcome
 
 _KEPT = ("id", "name", "system", "system_id", "late", "file", "files", "graded", "seen")
-_VERSION = "two-0"  # of every line of its sheet
 _STUBS = {"markdown": "YOUR ANSWER HERE", "code": "# YOUR CODE HERE\nraise NotImplementedError()"}
 
 
@@ -55,12 +51,7 @@ def read(folder: MarksFolder) -> Version3 | None:
     if release.newest.points != about["points"]:  # changed by a download that had nobody in it
         release = release.revised(_with_points(release.newest, about["points"]))
 
-    if (path := folder.out / sheet.FILE).is_file() and (typed := tables.content_of(path)):
-        write_whole(path, _with_versions(typed, path))
-    written = last_sheet(folder)
-    return Version3(
-        release, records, written and _with_versions(written, course / "last-written.csv")
-    )
+    return Version3(release, records, last_sheet(folder))
 
 
 def _record(entry: dict[str, Any], ran: Any, origin: names.Origin | None) -> dict[str, Any]:
@@ -73,14 +64,6 @@ def _record(entry: dict[str, Any], ran: Any, origin: names.Origin | None) -> dic
         return record | {"system": "", "system_id": ""}
     who = {"system": origin.system, "system_id": origin.id, "name": origin.name}
     return record | who | {"upload": origin.order}  # which version 2 may have misread
-
-
-def _with_versions(content: bytes, path: Path) -> bytes:
-    header, *lines = sheet.table_in(content, path)
-    if "version" in header:  # by an upgrade that was interrupted
-        return content
-    table = [[*header, "version"], *([*line, _VERSION] for line in lines)]
-    return tables.to_csv(table).encode("utf-8-sig")
 
 
 def _as_released(ran: Any) -> dict[str, Any]:

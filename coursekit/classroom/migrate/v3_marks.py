@@ -16,26 +16,18 @@ from nbformat import v4
 from coursekit.classroom import UserError, digest, layout
 from coursekit.classroom.edition import stored
 from coursekit.classroom.edition.stored import Release
-from coursekit.classroom.gradebook import columns, sheet, tables
+from coursekit.classroom.gradebook import sheet, tables
 from coursekit.classroom.gradebook.columns import VERSION
 from coursekit.classroom.gradebook.entry import with_digests
 from coursekit.classroom.gradebook.folder import MarksFolder
-from coursekit.classroom.gradebook.row import (
-    ADJUSTMENT,
-    BELONGS_TO,
-    COMMENT,
-    FLAG,
-    FLAGGED,
-    KEPT,
-    Row,
-)
-from coursekit.classroom.gradebook.store import Entry, SheetLine
+from coursekit.classroom.gradebook.row import ADJUSTMENT, BELONGS_TO, COMMENT, FLAG, Row
+from coursekit.classroom.gradebook.store import Entry
+from coursekit.classroom.migrate import v4_marks
+from coursekit.classroom.migrate.v4_marks import EARLIER, EARLIER_WORK, KEPT
 from coursekit.classroom.submissions import names, received
 from coursekit.classroom.submissions.submission import Submission
 
 RUN = "mcmc"  # each row had one folder, named after nbgrader's assignment
-WHERE = "an earlier version"
-_EARLIER_WORK = "unknown"  # in place of the digest of an answer that has been replaced
 _TYPED = """
     SELECT submission.student_id, cell.name, {columns} FROM {table} AS entry
     JOIN base_cell AS cell ON cell.id = entry.cell_id
@@ -92,26 +84,28 @@ def enter(held: Version3, folder: MarksFolder) -> None:
     if not rows:
         return
     was_out_of = {record["id"]: record.get("was_out_of", {}) for record in held.records}
+    typed = v4_marks.Typed(folder)
     for entry in [*_marks(rows, was_out_of, root), *_comments(rows, root), *_flags(rows, root)]:
-        store.add(entry)
+        typed.add(entry)
     if held.last_sheet:
-        _enter_the_sheet(held.last_sheet, rows, folder)
+        _enter_the_sheet(held.last_sheet, rows, typed, folder)
 
 
 def _submission(record: dict[str, Any], folder: MarksFolder) -> Submission:
     gone = ("doubts", "was_out_of", "batch")
-    submission = Submission(**{key: value for key, value in record.items() if key not in gone})
-    submission.run, submission.why_waiting = RUN, record.get("doubts", {})
+    same = {key: value for key, value in record.items() if key not in gone}
+    same |= {"run": RUN, "why_waiting": record.get("doubts", {})}
+    submission = v4_marks.submission_from(same)
     if batch := record.get("batch"):
         submission.delivery, submission.deliveries = batch, [batch]
     if submission.system:
-        batches = (folder.out / received.FOLDER / submission.suggested).glob("*/")
+        batches = (folder.out / received.FOLDER / submission.name_key).glob("*/")
         by_age = sorted(batches, key=lambda batch: _age(batch, submission))
-        submission.deliveries = [f"{submission.suggested}/{batch.name}" for batch in by_age]
+        submission.deliveries = [f"{submission.name_key}/{batch.name}" for batch in by_age]
 
     place = folder.run_folder(submission)
     ran = v4.reads((place / layout.EDITION).read_text(encoding="utf-8"))  # valid or not
-    files = {n: (place / n).read_bytes() for n in submission.beside if (place / n).is_file()}
+    files = {n: (place / n).read_bytes() for n in submission.result.beside if (place / n).is_file()}
     return with_digests(submission, ran, files)
 
 
@@ -132,16 +126,16 @@ def _marks(rows: dict[str, Row], was_out_of: dict[str, Any], root: Path) -> list
             continue
         row = rows[key]
         if points is None:
-            points = row.submission.earned(question, row.revision.points[question])
+            points = row.submission.result.earned(question, row.revision.points[question])
         if points is None:  # extra credit for an answer that had no mark yet
-            entries.append(row.entry(KEPT + question, f"{extra:g} of extra credit", WHERE))
+            entries.append(row.entry(KEPT + question, f"{extra:g} of extra credit", EARLIER))
             continue
-        entry = row.entry(question, f"{points + (extra or 0):.12g}", WHERE)
+        entry = row.entry(question, f"{points + (extra or 0):.12g}", EARLIER)
         earlier = was_out_of[key].get(question)
         if unconfirmed and earlier not in (None, entry.out_of):
             entry = replace(entry, out_of=earlier)
         elif unconfirmed:
-            entry = replace(entry, answer=_EARLIER_WORK)
+            entry = replace(entry, answer=EARLIER_WORK)
         entries.append(entry)
     return entries
 
@@ -151,13 +145,13 @@ def _comments(rows: dict[str, Row], root: Path) -> list[Entry]:
     for key, cell, text in _select(root, _TYPED.format(table="comment", columns="manual_comment")):
         if key in rows and (comment := (text or "").replace("\r\n", "\n").strip()):
             questions = {cell: name for name, cell in rows[key].revision.comment_cells.items()}
-            entries.append(rows[key].entry(COMMENT + questions[cell], comment, WHERE))
+            entries.append(rows[key].entry(COMMENT + questions[cell], comment, EARLIER))
     return entries
 
 
 def _flags(rows: dict[str, Row], root: Path) -> list[Entry]:
     keys = [key for (key,) in _select(root, _FLAGGED) if key in rows]
-    return [rows[key].entry(FLAG, FLAGGED, WHERE) for key in keys]
+    return [rows[key].entry(FLAG, "flagged", EARLIER) for key in keys]
 
 
 def _select(root: Path, query: str) -> list[Any]:
@@ -171,31 +165,35 @@ def _select(root: Path, query: str) -> list[Any]:
         raise UserError(f"{path} could not be read: {error}.") from None
 
 
-def _enter_the_sheet(content: bytes, rows: dict[str, Row], folder: MarksFolder) -> None:
+def _enter_the_sheet(
+    content: bytes, rows: dict[str, Row], typed: v4_marks.Typed, folder: MarksFolder
+) -> None:
     """What lived in the sheet alone, and each line as the state that later edits differ from."""
-    ours = columns.ours(next(iter(rows.values())))
-    lines = sheet.read(content, folder.root / "last-written.csv", ours)
-    written, added = sheet.match(lines, rows)
-    sheet.keep_additions(lines, added, ours, folder.store)
-    for key, (line, *_) in written.items():
-        row, version = rows[key], line.get(VERSION, "")
-        notebook, judged = _beginning_of_version(row)
-        is_of_this_notebook = not version.startswith("v") or version.startswith(notebook)
+    lines = [*sheet.read(content, folder.root / "last-written.csv", typed.ours)[0].values()]
+    sheet.keep_additions(lines, typed.ours, folder.store)
+    written = {line["id"]: line for line in lines if line.get("id") in rows}
+    for key, line in written.items():
         for column, text in line.items():
-            if text and (column in (ADJUSTMENT, BELONGS_TO) or column not in ours):
-                is_own = column not in ours and not column.startswith(KEPT)
-                entry = row.entry(column, text if is_own else tables.as_typed(text), WHERE)
-                if not is_of_this_notebook:
-                    entry = replace(entry, answer=_EARLIER_WORK)
-                folder.store.add(entry)
-        is_of_this_work = not version.startswith("v") or version.startswith(f"{notebook}-{judged}")
-        work = columns.work_of(row) if is_of_this_work else _EARLIER_WORK
-        if version:
-            folder.store.save_sheet_line(key, version, SheetLine(work, line))
+            if text and (column in (ADJUSTMENT, BELONGS_TO) or column not in typed.ours):
+                is_own = column not in typed.ours and not column.startswith(KEPT)
+                entry = rows[key].entry(column, text if is_own else tables.as_typed(text), EARLIER)
+                is_current = _is_for(line, _beginning_of_version(rows[key])[0])
+                typed.add(entry if is_current else replace(entry, answer=EARLIER_WORK))
+    typed.settle_as_the_sheet_does()
+    for key, row in folder.rows().items():
+        if key in written:
+            is_current = _is_for(written[key], "-".join(_beginning_of_version(row)))
+            known = v4_marks.line_from(row, written[key], is_current)
+            folder.store.save_sheet_line(key, written[key].get(VERSION, ""), known)
+
+
+def _is_for(line: dict[str, str], beginning: str) -> bool:
+    version = line.get(VERSION, "")
+    return not version.startswith("v") or version.startswith(beginning)
 
 
 def _beginning_of_version(row: Row) -> tuple[str, str]:
     """As version 3 made it: from the notebook, and from how its questions were judged."""
-    submission = row.submission
-    judged = [(worth, submission.earned(q, worth)) for q, worth in row.revision.points.items()]
-    return f"v{digest(submission.graded)[:5]}", digest(judged)[:5]
+    submission, points = row.submission, row.revision.points
+    judged = [(worth, submission.result.earned(name, worth)) for name, worth in points.items()]
+    return f"v{digest(submission.notebook_digest)[:5]}", digest(judged)[:5]

@@ -29,7 +29,7 @@ class Contents:
 
     def copies_of(self, submission: Submission) -> list[Attempt]:
         """Of the notebook that it was graded on."""
-        return [attempt for attempt in self.attempts if attempt.digest == submission.graded]
+        return [one for one in self.attempts if one.digest == submission.notebook_digest]
 
 
 def read(
@@ -89,7 +89,7 @@ def _add_files(job: Job, contents: Contents, out: Path, scratch: Path) -> None:
     copies = contents.copies_of(submission)
     attempt = job.attempt or (copies[-1] if copies else graded_attempt(submission, out, scratch))
     job.gather_files(attempt, out, scratch)
-    if job.attempt or not submission.graded or not job.has_new_files():
+    if job.attempt or not submission.is_graded or not job.has_new_files():
         return
     if attempt:
         job.attempt, job.late = attempt, submission.late or delivery.late
@@ -103,7 +103,7 @@ def _for_a_known_person(
 ) -> list[Job]:
     """Of what is new, the latest of the notebooks that answer most questions."""
     fresh = _new_to(submission, contents)
-    if submission.graded:
+    if submission.is_graded:
         for attempt in [attempt for attempt in fresh if not contents.answered[attempt.digest]]:
             contents.faults[attempt.name] = "no question is answered in it."
             fresh.remove(attempt)
@@ -112,9 +112,9 @@ def _for_a_known_person(
         job = _job(submission, contents, ranked[-1])
         if others := [Path(a.name).name for a in ranked[:-1] if contents.answered[a.digest]]:
             job.notes.append(f"Graded {Path(ranked[-1].name).name}, and not {', '.join(others)}.")
-        if submission.graded:
+        if submission.is_graded:
             job.notes.append("This replaces an earlier submission.")
-    elif submission.graded:
+    elif submission.is_graded:
         job = pending[0] if pending else Job(replace(submission))
     else:
         job = _job(submission, contents, None)
@@ -124,24 +124,24 @@ def _for_a_known_person(
 
 def _new_to(submission: Submission, contents: Contents) -> list[Attempt]:
     """What has not been seen, or is handed in anew in place of the graded notebook."""
-    if not submission.graded:
+    if not submission.is_graded:
         return list(contents.attempts)
     fresh = []
     for attempt in contents.attempts:
-        is_unseen = attempt.digest not in {*submission.seen, submission.graded}
+        is_unseen = attempt.digest not in {*submission.notebooks_seen, submission.notebook_digest}
         order, graded = names.age(attempt.order), names.age(submission.upload or attempt.order)
         if attempt.order and order < graded:
             # A file's date is less sure than an upload's number.
             if is_unseen and submission.system == names.MOODLE:
                 contents.faults[attempt.name] = "it is dated before the one that was."
-        elif is_unseen or (order > graded and submission.graded not in contents.answered):
+        elif is_unseen or (order > graded and submission.notebook_digest not in contents.answered):
             fresh.append(attempt)
     return fresh
 
 
 def _has_new_outputs(copies: list[Attempt], submission: Submission) -> bool:
     """The same notebook, sent again with the outputs that it lacked."""
-    is_other = all(copy.saved != submission.saved for copy in copies)
+    is_other = all(copy.saved != submission.outputs_digest for copy in copies)
     return bool(submission.delivery and copies[-1].saved) and is_other
 
 
@@ -152,14 +152,13 @@ def _for_whoever(
 
     One with no notebook is taken over only if all its files have come again.
     """
-    seen = {key for one in own if one.graded for key in one.seen}
+    seen = {key for one in own if one.is_graded for key in one.notebooks_seen}
     fresh = _distinct([attempt for attempt in contents.attempts if attempt.digest not in seen])
     chosen: list[Attempt | None] = [a for a in fresh if contents.answered[a.digest]]
     if not chosen and seen & contents.answered.keys():
         return []
-    bare = [one for one in own if not one.graded]
+    bare = [one for one in own if not one.is_graded]
     unfinished = [one for one in bare if received.has_come_again(one, contents.delivery, out)]
-    graded = [one for one in own if one.graded and not names.is_nameless(one.name)]
     jobs = []
     for attempt in chosen or fresh[-1:] or [None]:
         submission = (
@@ -167,7 +166,6 @@ def _for_whoever(
         )
         jobs.append(job := _job(submission, contents, attempt))
         job.seen = [attempt.digest] if attempt else []
-        job.namesake = graded[-1].id if graded else ""
     return jobs
 
 

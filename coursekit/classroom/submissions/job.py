@@ -20,7 +20,6 @@ class Job:
     delivery: str = ""  # this and the next two replace the submission's, once the run has been made
     late: bool | None = None
     seen: list[str] = field(default_factory=list)
-    namesake: str = ""  # an earlier submission of the same name, whose marks may serve
 
     def gather_files(self, attempt: Attempt | None, out: Path, scratch: Path) -> None:
         """From all the submission's deliveries, under the names that this notebook would use."""
@@ -28,9 +27,9 @@ class Job:
         self.files = files_beside(attempt.around if attempt else {}, sent, scratch)
 
     def has_new_files(self) -> bool:
-        if not self.submission.sent:  # there were none, or an earlier version knew only names
-            return not self.files.keys() <= set(self.submission.beside)
-        return self._sent() != self.submission.sent
+        if not self.submission.other_files_digest:  # there were none, or format 3 knew only names
+            return not self.files.keys() <= set(self.submission.result.beside)
+        return self._sent() != self.submission.other_files_digest
 
     def taken(self) -> Submission:
         """The submission once this job's notebook and files are the ones that count."""
@@ -39,11 +38,11 @@ class Job:
             submission,
             file=attempt.file if attempt else submission.files[-1],
             upload=attempt.order if attempt and self.delivery else submission.upload,
-            saved=attempt.saved if attempt else "",
+            outputs_digest=attempt.saved if attempt else "",
             delivery=self.delivery or submission.delivery,
-            sent=self._sent(),
+            other_files_digest=self._sent(),
             late=submission.late if self.late is None else self.late,
-            seen=sorted({*submission.seen, *self.seen}),
+            notebooks_seen=sorted({*submission.notebooks_seen, *self.seen}),
         )
 
     def _sent(self) -> str:
@@ -52,7 +51,7 @@ class Job:
 
 def graded_attempt(submission: Submission, out: Path, scratch: Path) -> Attempt | None:
     """From the files that were kept. None if they were not, as by version 2."""
-    if not (submission.graded and submission.delivery):
+    if not (submission.notebook_digest and submission.delivery):
         return None
     kept, _ = read_attempts(received.reopen(submission, submission.delivery, out), scratch)
-    return next((one for one in reversed(kept) if one.digest == submission.graded), None)
+    return next((one for one in reversed(kept) if one.digest == submission.notebook_digest), None)

@@ -82,6 +82,11 @@ def is_ours(name: str, path: Path) -> bool:
     return bool(_OURS.fullmatch(name))
 
 
+def participant(number: str) -> str:
+    """All that Moodle calls someone while marking is blind."""
+    return f"Participant {number}"
+
+
 def age(order: str) -> tuple[int, str]:
     """Sorts upload numbers and times, oldest first."""
     return len(order), order
@@ -130,4 +135,6 @@ def _likeliest(possible: list[Origin], ids: Collection[str], sizes: set[int]) ->
 def _origin(system: str, parts: dict[str, str], below: list[str]) -> Origin:
     file = "/".join(filter(None, [parts.get("file"), *below]))
     late, order = bool(parts.get("late")), parts.get("order") or ""
-    return Origin(system, parts["id"], parts["name"], late, order, file)
+    is_blind = (system, parts["name"]) == (MOODLE, "Participant")
+    name = participant(parts["id"]) if is_blind else parts["name"]
+    return Origin(system, parts["id"], name, late, order, file)

@@ -2,6 +2,7 @@
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
 const boxes = all(".box");
+const clashing = all(".clash").map((note) => byId(note.parentElement.dataset.of)); // as the page came
 
 // Saving. What is typed is a draft in the browser's storage until the server has taken it.
 
@@ -42,10 +43,6 @@ function save(box) {
     }
     if (!edited.has(box)) localStorage.removeItem(draftOf(box));
   });
-}
-
-function dropKept(box, seen) {
-  inTurn(box, () => edited.has(box) || send(`kept_${box.id}`, "", seen));
 }
 
 function inTurn(box, step) {
@@ -130,8 +127,9 @@ async function leave(whereTo) {
   boxes.forEach(save);
   await saves;
   try {
-    if (!mustStay) return location.assign(await whereTo());
-    if (edited.size) go([...edited][0]);
+    const unsaved = boxes.find((box) => byId(`unsaved-${box.id}`));
+    if (unsaved) go(unsaved);
+    else if (!mustStay) return location.assign(await whereTo());
   } catch (error) {
     byId("state").classList.add("failed");
     byId("state").textContent = error.message;
@@ -144,8 +142,8 @@ function lock(isLeaving) {
   for (const box of boxes) box.readOnly = isLeaving;
 }
 
-function step(which) {
-  leave(async () => (await ask(`${location.pathname}/${which}?${here()}`)).address);
+function step(which, from = here()) {
+  leave(async () => (await ask(`${location.pathname}/${which}?${from}`)).address);
 }
 
 function reload() {
@@ -246,6 +244,7 @@ function onKey(event) {
     }
     case "Enter":
       if (chosen()) return reuse(chosen());
+      if (clashing.includes(box)) return event.repeat || step("next-clash", `at=${box.id}`);
       if (event.ctrlKey || event.metaKey || box.matches(".points")) return event.repeat || step("next-waiting");
       return box.tagName === "INPUT" && save(box);
     case "ArrowDown":
@@ -262,16 +261,14 @@ function onKey(event) {
 function onClick(event) {
   const target = event.target.closest("button, nav a, .remarks li");
   if (!target || leaving) return;
-  const { step: which, focus, enter: text, settle } = target.dataset;
+  const { step: which, focus, enter: text } = target.dataset;
   const box = byId(target.closest("[data-of]")?.dataset.of);
-  const kept = target.closest("[data-kept]")?.dataset.kept;
   if (which) step(which);
   if (focus) go(byId(focus));
   if (text !== undefined) {
     enter(box, text);
     box.focus();
   }
-  if (settle !== undefined) dropKept(box, kept);
   if (target.matches("li")) reuse(target);
   if (target.matches("a")) {
     event.preventDefault();
