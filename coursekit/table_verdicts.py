@@ -1,6 +1,7 @@
 """Notebook 12's computed tables and sentences. Every name from a file is shown as it was typed."""
 
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -127,6 +128,23 @@ def _worth(change: float) -> str:
     if change < -_SLIGHT:
         return "it helps a little"
     return "the model is better without it" if change > _SLIGHT else "it makes little difference"
+
+
+def collinear(X: pd.DataFrame) -> Markdown:
+    """The three pairs of columns that are most correlated. Words go by their closest category."""
+    parts = [pd.get_dummies(X[[name]], prefix_sep=" = ").astype(float) for name in X]
+    owners = np.repeat(range(len(parts)), [part.shape[1] for part in parts])
+    correlations = pd.concat(parts, axis=1).corr().fillna(0)  # a constant goes with nothing
+    pairs = {}
+    for one, other in combinations(range(len(parts)), 2):
+        block = correlations.loc[owners == one, owners == other]
+        i, j = np.unravel_index(block.abs().to_numpy().argmax(), block.shape)
+        names = (literal(shorten(name)) for name in (block.index[i], block.columns[j]))
+        pairs[" and ".join(names)] = block.iloc[i, j]
+    if not pairs:
+        return Markdown("The model has only one column, so no other can stand in for it.")
+    closest = sorted(pairs, key=lambda pair: -abs(pairs[pair]))[:3]
+    return report.table(["correlation"], {pair: [pairs[pair]] for pair in closest}, ".2f")
 
 
 def reweighting(k: pd.Series) -> Markdown:

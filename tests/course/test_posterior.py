@@ -1,5 +1,6 @@
 """The grid and the tuned sampler, against reference values and an independent integration."""
 
+import re
 import warnings
 from itertools import product
 
@@ -13,6 +14,7 @@ from scipy.stats import multivariate_t, norm
 from coursekit import exact_posterior, sample_posterior
 from coursekit._posterior import jumps, tuned
 from helpers import TEST_POINTS, energy_function, p1
+from support import ROOT
 
 A, B, C = TEST_POINTS.values()
 
@@ -143,3 +145,18 @@ def test_tuned_sampler_warns_when_it_cannot_converge(data, monkeypatch):
 def test_grid_warns_at_a_sharp_edge():
     with pytest.warns(RuntimeWarning, match="did not converge"):
         exact_posterior([(0, 0)], [1], s=1000)
+
+
+def test_nothing_that_the_samplers_import_imports_them():
+    def imported_by(name):
+        path = ROOT / "coursekit" / name
+        files = path.glob("*.py") if path.is_dir() else [path.with_suffix(".py")]
+        text = "".join(file.read_text(encoding="utf-8") for file in files if file.exists())
+        found = re.findall(r"(?m)^ *(?:from|import) coursekit(?:\.(\w+)| import ([\w, ]+))", text)
+        return set(re.findall(r"\w+", str(found))) - {name}
+
+    below = imported_by("_posterior")
+    while more := set().union(*map(imported_by, below)) - below:
+        below |= more
+    assert "chains" in below
+    assert not below & {"_posterior", "exact_posterior", "importance_posterior", "sample_posterior"}

@@ -101,6 +101,16 @@ def test_rows_with_gaps_are_said_to_differ_only_if_they_do():
     assert " | pay: " in table_verdicts.gaps(of_the_rich, X, y)
 
 
+def test_a_column_that_repeats_another_is_named_first():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.normal(size=50), "sex": rng.choice(["f", "m"], 50), "ship": 1.0})
+    X["code"] = (X.sex == "f").astype(float).where(X.index > 0)
+    first, *others = str(table_verdicts.collinear(X)).replace("\\", "").splitlines()[2:]
+    assert first == "| sex = f and code | 1.00 |" and len(others) == 2
+    assert not any("1.00" in row for row in others)  # a column's own categories are no pair
+    assert "only one column" in str(table_verdicts.collinear(X[["sex"]]))
+
+
 def test_k_is_high_only_where_a_few_networks_dominate():
     a = np.random.default_rng(0).normal(size=8000)
     shares, k = smoothed_shares(log_expit(a))

@@ -68,6 +68,13 @@ def test_twin_columns_are_needed_though_each_interval_includes_zero():
     assert abs(v.twins.log_evidence_ - v.classifier.log_evidence_) < 1
 
 
+def test_flipper_length_goes_with_mass_and_with_gentoos():
+    v = stored(12)
+    first, second, _ = str(v.table_verdicts.collinear(v.X)).replace("\\", "").splitlines()[2:]
+    assert f"{FLIPPER} and {MASS} | {v.X[FLIPPER].corr(v.X[MASS]):.2f}" in first
+    assert f"{FLIPPER} and Species = Gentoo" in second and "0.87" in second
+
+
 def test_reweighting_gives_what_real_refits_give():
     v = stored(12)
     assert ((v.held_out.p > 0.5) != v.y).sum() in (28, 29, 30)  # a bird or two lie near one half
@@ -94,6 +101,8 @@ def test_the_nine_birds():
     assert_allclose(np.array(found, float), [[0.24, 0.10], [0.60, 0.09]], atol=0.01)
     assert "**7 of 9 can be called**" in v.text and 0.05 < v.spread["mean"][13] < 0.15
     assert "Rows 5, 273: not predicted" in v.text.replace("\\", "")
+    assert "with a prediction for 9 of 11." in v.text
+    assert v.table.loc[[5, 273], [LENGTH, DEPTH, FLIPPER, MASS]].isna().all(axis=None)
     bird = v.cases.loc[270]
     gentoos = v.X[LENGTH][v.X.Species == bird.Species].groupby(v.y).mean()
     assert bird.Species.startswith("Gentoo") and bird[LENGTH] < gentoos.min()
