@@ -142,8 +142,10 @@ def test_the_paper_speaks_to_students(standard):
 
 def test_the_settings_reach_the_paper_the_code_and_the_points(own):
     text, names = text_of(own.student), given(own)
-    assert own.due == datetime(2027, 3, 5, 17) and "Due Friday 5 March 2027 at 17:00." in text
-    assert own.student.metadata.title == own.title == "Physics *7*: <b>MCMC</b> {{n}}"
+    assert (
+        own.settings.due == datetime(2027, 3, 5, 17) and "Due Friday 5 March 2027 at 17:00." in text
+    )
+    assert own.student.metadata.title == own.settings.title == "Physics *7*: <b>MCMC</b> {{n}}"
     assert r"# Physics \*7\*\: \<b\>MCMC\<\/b\> \{\{n\}\}" in text
     assert own.points == {
         **{"a_argument": 3, "b_step": 4.5, "b_loop": 4.5, "b_samples": 1, "c_mean": 2},
@@ -153,13 +155,17 @@ def test_the_settings_reach_the_paper_the_code_and_the_points(own):
     for shown in ("23.5 points in all", "sampler (10 points)", "$s = 2$", "120 points", r"$\beta"):
         assert shown in text
     assert "| 60 | 90000 |" in text  # a test point as the instructor typed it
-    assert names["energy_function"](own.x, own.y)(np.ones(3)) == names["E"](np.ones(3))  # s is 2
+    assert names["energy_function"](own.problem.x, own.problem.y)(np.ones(3)) == names["E"](
+        np.ones(3)
+    )  # s is 2
     assert text.index("Part (e)") < text.index("Handing in")
     raw = write_people(own.data)
     standardised = (np.array([*raw, (60, 90_000)]) - raw.mean(axis=0)) / raw.std(axis=0)
     np.testing.assert_allclose(names["x"], standardised[:-1], atol=1e-4)
     np.testing.assert_allclose(names["TEST_POINTS"]["Student A"], standardised[-1], atol=0.005)
-    np.testing.assert_allclose(names["w_star"], helpers.find_optimum(own.x, own.y, 2), atol=1e-5)
+    np.testing.assert_allclose(
+        names["w_star"], helpers.find_optimum(own.problem.x, own.problem.y, 2), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -249,12 +255,14 @@ def test_three_features_are_refused_and_two_of_them_taken(tmp_path, data):
     np.savetxt(tmp_path / "wide.csv", rows, "%g", ",", header="a,b,c,label", comments="")
     with pytest.raises(UserError, match="features: .*takes two features, not 3"):
         load(tmp_path, "data = 'wide.csv'\nfeatures = ['a', 'b', 'c']")
-    np.testing.assert_array_equal(load(tmp_path, "data = 'wide.csv'\nfeatures = ['a', 'b']").x, x)
+    np.testing.assert_array_equal(
+        load(tmp_path, "data = 'wide.csv'\nfeatures = ['a', 'b']").problem.x, x
+    )
 
 
 def test_settings_as_people_type_them(tmp_path):
     made = load(tmp_path, f"\ufeff{DATA}Title = 'Été'\r\nDue = '2027-03-05'\r\nstandardize = false")
-    assert (made.title, made.due) == ("Été", datetime(2027, 3, 5, 23, 59, 59))
+    assert (made.settings.title, made.settings.due) == ("Été", datetime(2027, 3, 5, 23, 59, 59))
     assert "**Due Friday 5 March 2027.**" in text_of(made.source)
 
 
@@ -283,17 +291,6 @@ def test_everyday_units_get_advice_that_works(tmp_path):
     with pytest.raises(UserError, match="test_points: A is"):  # they are still the default ones
         notes(people + "s = 300")
     assert notes(people + "s = 300\n[test_points]\nA = [0.04, 0.07]") == []
-
-
-def test_an_edited_helpers_py_is_not_ignored_in_silence(standard, tmp_path, monkeypatch):
-    copy = Path(shutil.copy(helpers.__file__, tmp_path))
-    assert not doubts.of_helpers(tmp_path, standard.settings)
-    copy.write_text(copy.read_text(encoding="utf-8").replace("-4.0", "-5.0"), encoding="utf-8")
-    monkeypatch.setitem(helpers.TEST_POINTS, "B", (0.0, 0.0))
-    monkeypatch.setattr(helpers, "p1", lambda x, w: 0.5)
-    warned = " ".join(doubts.of_helpers(tmp_path, standard.settings))
-    assert f"{copy} differs" in warned and warned.count("change edition.toml") == 3
-    assert "TEST_POINTS has been changed" in warned and "p1 has been changed" in warned
 
 
 def test_an_instructor_may_edit_the_source(tmp_path):
@@ -329,9 +326,9 @@ def test_the_model_answers_experiment_decides_whether_the_gap_is_real(standard, 
 
 @pytest.mark.slow
 def test_the_chains_behind_the_rubric_follow_the_rule(standard):
-    E = helpers.energy_function(standard.x, standard.y)
+    E = helpers.energy_function(standard.problem.x, standard.problem.y)
     checks.check_samples(standard.problem.chains(np.ones(3), 2, 10_001)[:, 1], E)
-    other = Problem(standard.x, standard.y, 0.2, {})
+    other = Problem(standard.problem.x, standard.problem.y, 0.2, {})
     with pytest.raises(AssertionError, match="on this energy"):
         checks.check_samples(other.chains(np.ones(3), 2, 10_001)[:, 1], E)
 
@@ -355,7 +352,7 @@ def test_the_ranges_of_the_rubric_hold_right_chains_and_not_wrong_ones(standard)
 
     # 1.5% lie outside on average; its error is that of 100 chains and of the rubric's 400.
     most = 0.015 + 5 * (0.015 * (1 / 100 + 1 / 400)) ** 0.5
-    E = helpers.energy_function(standard.x, standard.y)
+    E = helpers.energy_function(standard.problem.x, standard.problem.y)
     assert outside(E) < most < outside(lambda w: E(w) / 3)
     assert at_B[3, 0] < 0.5 and 0 < float(re.findall(r"([\d.]+)%", line)[0]) < 10
     assert list(standard.rubric) == [

@@ -132,19 +132,13 @@ def test_a_mailed_photograph_goes_with_a_notebook_only_where_that_is_no_guess(tm
     assert shows(out, "Ann Lee", "Ann%20Lee.jpg") and "Also handed in" not in page(out, "Bo")
 
 
-@pytest.mark.parametrize(
-    "answer, is_hers",
-    [
-        ("![my proof](image.png)", True),
-        ("It is in image.png.", True),
-        ("![image.png](attachment:image.png)", False),  # as Jupyter names any pasted picture
-        ("![my proof](my_image.png)", False),
-    ],
-)
-def test_a_mailed_picture_goes_only_with_a_notebook_that_means_it(tmp_path, ran, answer, is_hers):
-    files = {"Ann.ipynb": answered(RIGHT | {"a_argument": answer}), "Bo.ipynb": own_work("B")}
+def test_a_mailed_picture_is_not_given_to_a_notebook_for_naming_it(tmp_path, ran):
+    """It may be Bo's, and would then be in Ann's feedback."""
+    files = {"Ann.ipynb": answered(RIGHT | {"a_argument": "![](image.png)"})}
+    files |= {"Bo.ipynb": own_work("B"), "Cy/a.ipynb": own_work("C"), "Cy/scans/1.png": "hers"}
     assert grade(tmp_path, files | {"image.png": "a proof"}) == 0
-    assert list(rows(tmp_path / "marks")) == ["Ann", "Bo", *([] if is_hers else ["image"])]
+    assert list(rows(out := tmp_path / "marks")) == ["Ann", "Bo", "Cy/a", "image"]
+    assert "1.png" in page(out, "Cy/a")
 
 
 def test_two_photographs_of_one_name_from_two_mails_are_two_rows(tmp_path, ran):

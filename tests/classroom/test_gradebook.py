@@ -141,12 +141,13 @@ def test_an_added_part_has_columns_and_the_settings_are_remembered(tmp_path):
     assert [row[c] for c in ("part_e", "total_e", "total", "out_of")] == ["", "2", "20.5", "23"]
 
 
-@pytest.mark.parametrize("w2", ["2.119", "2.131"])
-def test_a_bare_notebook_of_version_1_shows_whose_data_it_used(tmp_path, w2):
+@pytest.mark.parametrize("more, is_other", [(b"\r\n", False), (b"0.5,-2,1\n", True)])
+def test_a_data_file_that_came_with_the_work_is_compared_with_ours(tmp_path, more, is_other):
     with zipfile.ZipFile(io.BytesIO(from_version_1("Student_A-handin.zip"))) as archive:
-        text = archive.read("assignment.ipynb").decode().replace("2.119", w2)
-    assert grade(tmp_path, {A: text}) == 0
-    assert ("other data" in rows(tmp_path / "marks")["Student A"]["problems"]) == (w2 != "2.119")
+        files = {name: archive.read(name) for name in archive.namelist()}
+    files["data/training_points.csv"] += more
+    assert grade(tmp_path, {"A-handin.zip": save(tmp_path / "a.zip", files).read_bytes()}) == 0
+    assert ("other data" in rows(tmp_path / "marks")["Student A"]["problems"]) == is_other
 
 
 def test_a_page_that_cannot_be_set_still_gives_the_marks(tmp_path, monkeypatch):

@@ -132,9 +132,9 @@ def test_what_cannot_be_merged_is_refused_and_then_no_copy_is(out, capsys):
         doubtful: "line 3 (Student B)",
         short: "its store is damaged",
         other: "another class",
-        good / "grades.csv": "neither a marks folder nor",
-        good / "class.html": "its store is damaged",
-        out.parent / "nowhere": "neither a marks folder nor",
+        good / "grades.csv": "neither a marks folder",
+        save(out.parent / "a.zip", {"a/grades.csv": ""}): "neither a marks folder (unzipped)",
+        out.parent / "nowhere": "neither a marks folder",
     }
     for copy, cause in causes.items():
         assert run("merge", out, good, copy) == 1 and cause in capsys.readouterr().err

@@ -146,7 +146,10 @@ def test_what_is_typed_under_belongs_to_is_checked_too(tmp_path, owner, doubt):
     files = {"doejane_101_9001_a.ipynb": own_work("A"), "roerich_102_9002_a.ipynb": own_work("B")}
     assert (
         grade(
-            tmp_path, files, "--roster", roster(tmp_path, Canvas(load().title, USERS).gradebook())
+            tmp_path,
+            files,
+            "--roster",
+            roster(tmp_path, Canvas(load().settings.title, USERS).gradebook()),
         )
         == 0
     )

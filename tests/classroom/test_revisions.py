@@ -175,7 +175,7 @@ def test_other_questions_are_no_revision(tmp_path, capsys):
 def test_work_on_other_data_is_flagged(tmp_path, change):
     edited, spaced = answered(), answered()
     old, new = change
-    old = old.replace("FIRST", str(load().x[0, 0]))
+    old = old.replace("FIRST", str(load().problem.x[0, 0]))
     for one, other in zip(edited.cells, spaced.cells, strict=True):
         one.source, one.metadata = one.source.replace(old, new), {}
         other.source = other.source.replace("], [", "] ,  [")

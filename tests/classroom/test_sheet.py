@@ -103,6 +103,15 @@ def test_no_total_is_uploaded_past_a_sheet_that_was_saved_as_a_workbook(out, cap
     assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "19.5"}
 
 
+@pytest.mark.parametrize("name", ["grades (Bo's conflicted copy).csv", "grades-LAPTOP.csv"])
+def test_a_sync_clients_copy_of_the_sheet_stops_the_command(out, capsys, name):
+    mark_all(out)
+    (out / name).write_bytes((out / "grades.csv").read_bytes())
+    stops(out, capsys, f"{name} is a second sheet")
+    (out / name).rename(out / "Grades-PHYS414-Set 3-71.csv")  # as Moodle calls its worksheet
+    assert run("export", out) == 0 and len(uploaded(out)) == 2
+
+
 def test_a_bonus_goes_through_adjustment(out):
     type_in(out, "Student A", **BY_HAND, adjustment="+0,5")
     type_in(out, "Student B", **BY_HAND, adjustment="late")

@@ -87,7 +87,7 @@ def in_moodle(tmp_path, *numbers, **settings):
 
 
 def test_canvas_twice_over(tmp_path, out, capsys):
-    canvas = Canvas(load().title, USERS, grades={"104": "3.00"})
+    canvas = Canvas(load().settings.title, USERS, grades={"104": "3.00"})
     files = {
         canvas.hand_in("101", 9001, "a.ipynb"): own_work("Jane"),
         canvas.hand_in("102", 9002, "b.ipynb"): own_work("the pair"),
@@ -119,7 +119,7 @@ def test_canvas_twice_over(tmp_path, out, capsys):
 
 
 def test_canvas_gets_no_feedback_that_it_would_ignore_or_misname(tmp_path, out):
-    canvas = Canvas(load().title, USERS)
+    canvas = Canvas(load().settings.title, USERS)
     files = {
         canvas.hand_in("101", 9001, "a.ipynb"): own_work("Jane"),
         canvas.hand_in("102", 9002, "proof.png"): "a picture",
@@ -141,7 +141,7 @@ def test_canvas_gets_no_feedback_that_it_would_ignore_or_misname(tmp_path, out):
 def test_canvas_gets_no_file_until_its_assignment_agrees(tmp_path, out, wrong, remedy):
     assert grade(tmp_path, {"doejane_101_9001_a.ipynb": answered()}) == 0
     mark_all(out)
-    right = {"title": load().title, "users": USERS}
+    right = {"title": load().settings.title, "users": USERS}
     assert export(out, Canvas(**right | wrong).gradebook()) == {"README.txt"}
     assert remedy in notes(out)
     assert export(out, Canvas(**right).gradebook()) == {"canvas.csv", "canvas-feedback.zip"}
@@ -154,14 +154,14 @@ def test_nothing_is_written_to_upload_until_there_is_a_roster(tmp_path, out, fil
     assert grade(tmp_path, {file: answered()}) == 0
     mark_all(out)
     assert [path.name for path in out.glob("upload/*")] == ["README.txt"] and remedy in notes(out)
-    canvas = Canvas(load().title, USERS)
+    canvas = Canvas(load().settings.title, USERS)
     export(out, canvas.gradebook())
     canvas.import_grades(out / "upload" / "canvas.csv")
     assert canvas.grades == {"101": "18.5"}
 
 
 def test_canvas_is_sent_nobody_who_is_excused_or_not_assigned(tmp_path, out):
-    canvas = Canvas(load().title, USERS, grades={"101": "EX", "102": "N/A"})
+    canvas = Canvas(load().settings.title, USERS, grades={"101": "EX", "102": "N/A"})
     users = ("101", "102", "104")
     assert grade(tmp_path, {canvas.hand_in(n, f"9{n}", "a.ipynb"): own_work(n) for n in users}) == 0
     mark_all(out)
@@ -297,7 +297,7 @@ def test_a_list_of_names_gives_only_its_own_file(tmp_path, out):
 
 
 def feedback_from_canvas(out):
-    canvas = Canvas(load().title, USERS)
+    canvas = Canvas(load().settings.title, USERS)
     canvas.hand_in("101", 9001, "a.ipynb")
     export(out, canvas.gradebook())
     type_in(out, "doejane", **BY_HAND)

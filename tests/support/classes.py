@@ -146,7 +146,9 @@ def revised(out, **points):
 
 def gradebook(folder, *users, **assignment):
     """The file that Canvas exports for these users' IDs. By default the assignment is ours."""
-    canvas = Canvas(**{"title": load().title} | assignment, users={n: f"User {n}" for n in users})
+    canvas = Canvas(
+        **{"title": load().settings.title} | assignment, users={n: f"User {n}" for n in users}
+    )
     return save(folder, {"gradebook.csv": canvas.gradebook()}) / "gradebook.csv"
 
 

@@ -7,7 +7,6 @@ guard         what a run's own Python refuses
 watch         the limits on memory and scratch space
 runner        running it
 differences   whether a cell's saved output and its rerun's differ
-data          whether it was done on other data
 evidence      what the saved notebook and the rerun show together
 assess        one attempt, taken through all that
 """

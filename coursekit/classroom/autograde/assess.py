@@ -9,8 +9,10 @@ from urllib.parse import unquote
 from uuid import uuid4
 
 import nbformat
+import numpy as np
 from nbformat import NotebookNode
 
+from coursekit import read_points
 from coursekit.classroom import folders, layout
 from coursekit.classroom.autograde import confine, evidence, given
 from coursekit.classroom.autograde.restore import restore
@@ -94,7 +96,7 @@ def _assess(
         folders.write_files(folder, files | revision.files)
         problems += runner.run(notebook, folder)
         problems += evidence.problems(notebook)
-        if _on_other_data(attempt, notebook, revision, folder.parent):
+        if _on_other_data(attempt, notebook, revision, Path(mkdtemp(dir=folder.parent))):
             problems.append(
                 "It seems to have been done with other data, test points or s than were set."
             )
@@ -124,16 +126,17 @@ def _assess(
 
 
 def _on_other_data(attempt: Attempt, ran: NotebookNode, revision: Revision, home: Path) -> bool:
-    """Signs of it in the notebook's own constants, in what the checks found, or in its files."""
+    """By the notebook's own constants, what the checks found, or the data file that came."""
     constants = setup_cell.constants_of(attempt.notebook)
     if not revision.sets(constants) or evidence.changed_energy(ran):
         return True
-    if "training_data" in constants:
+    if "training_data" in constants or not attempt.data:
         return False
-    from coursekit.classroom.autograde import data
-
-    folders.write_files(ours := Path(mkdtemp(dir=home)), revision.files)
-    return data.is_other(attempt, ours / layout.DATA, revision.constants.get("s", 1.0))
+    (ours := home / "set.csv").write_bytes(revision.files[layout.DATA])
+    try:
+        return not all(map(np.array_equal, read_points(attempt.data), read_points(ours)))
+    except ValueError:  # only a notebook's own arguments can read it
+        return attempt.data.read_bytes() != ours.read_bytes()
 
 
 def _drawn(notebook: NotebookNode, folder: Path) -> dict[str, bytes]:

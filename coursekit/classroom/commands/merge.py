@@ -31,7 +31,7 @@ def _open(copy: Path, ours: MarksFolder, scratch: Path) -> MarksFolder:
     """
     theirs = MarksFolder(scratch)
     store = MarksFolder(copy).store.path if copy.is_dir() else copy
-    if store.is_file() and store.suffix.lower() != ".csv":
+    if store.is_file() and store.read_bytes().startswith(b"SQLite"):
         theirs.root.mkdir()
         shutil.copyfile(store, theirs.store.path)
         if Path(f"{store}-journal").is_file():
@@ -39,9 +39,9 @@ def _open(copy: Path, ours: MarksFolder, scratch: Path) -> MarksFolder:
     elif marks.has_earlier_gradebook(MarksFolder(copy)):
         shutil.copytree(copy, scratch, copy_function=shutil.copyfile, dirs_exist_ok=True)
     else:
-        raise UserError(f"{copy} is neither a marks folder nor its course/marks.sqlite.")
+        raise UserError(f"{copy} is neither a marks folder (unzipped) nor its marks.sqlite.")
     if (typed := copy / sheet.FILE).is_file():
-        sheet.require_no_newer_workbook(typed)
+        sheet.require_no_other_sheet(typed)
         (scratch / sheet.FILE).write_bytes(tables.content_of(typed))
     try:
         marks.upgrade(theirs)

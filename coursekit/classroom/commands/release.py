@@ -46,11 +46,9 @@ def release(
         )
 
     made = build.load(settings, source or revise, earlier.newest if earlier else None)
-    notes = doubts.of_helpers(source or revise or Path.cwd(), made.settings)
     if not (earlier and earlier.newest.sets(setup_cell.constants_of(made.student))):
-        notes += doubts.of_problem(made.settings, made.problem)
-    for note in notes:
-        print(f"Warning: {note}", file=sys.stderr)
+        for note in doubts.of_problem(made.settings, made.problem):
+            print(f"Warning: {note}", file=sys.stderr)
     if earlier:
         earlier.require_same_questions(made.points)
     for_students = _student_files(made)

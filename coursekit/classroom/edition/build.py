@@ -33,13 +33,6 @@ class Edition:
     rubric_cells: dict[str, str]
     pictures: dict[str, bytes]  # the files that the source and the settings show
 
-    title = property(lambda self: self.settings.title)
-    due = property(lambda self: self.settings.due)
-    x = property(lambda self: self.problem.x)
-    y = property(lambda self: self.problem.y)
-    s = property(lambda self: self.problem.s)
-    test_points = property(lambda self: self.problem.test_points)
-
     @cached_property
     def student(self) -> NotebookNode:
         notebook = for_students(self.source)
@@ -84,8 +77,8 @@ class Edition:
         """If `solved` has been run, the marker is shown its plots too."""
         notebook = self.student  # first, since it may refuse, and the rubric is slow
         guides = stored.guides_of(solved, self.rubric)
-        data = data_file(np.column_stack([self.x, self.y]).tolist())
-        return stored.to_store(self.title, notebook, guides, data)
+        data = data_file(np.column_stack([self.problem.x, self.problem.y]).tolist())
+        return stored.to_store(self.settings.title, notebook, guides, data)
 
 
 def load(

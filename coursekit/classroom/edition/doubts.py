@@ -1,19 +1,10 @@
 """Whether an edition is the one that its instructor meant, asked before it is handed out."""
 
-import inspect
-from pathlib import Path
-
-import numpy as np
 from scipy.special import entr
 
 import helpers
-from coursekit.classroom.cells import grade_id
-from coursekit.classroom.edition import setup_cell
-from coursekit.classroom.edition.build import SOURCE
 from coursekit.classroom.edition.problem import STANDARDISE, Problem
-from coursekit.classroom.edition.settings import DEFAULTS, Settings, read_settings
-from coursekit.classroom.execute import read_notebook
-from coursekit.selfcheck import WIDTH
+from coursekit.classroom.edition.settings import Settings, read_settings
 
 _FAR = 5  # standard deviations of a feature
 
@@ -45,29 +36,3 @@ def _learnt(problem: Problem) -> float:
     w, share = problem.w_star, problem.y.mean()
     misfit = helpers.loss(w, problem.x, problem.y, problem.s) - w @ w / (2 * problem.s**2)
     return len(problem.y) * (entr(share) + entr(1 - share)) - misfit
-
-
-def of_helpers(folder: Path, settings: Settings) -> list[str]:
-    """The edition takes nothing from helpers.py, so say so if someone has changed that."""
-    remedy = f"The edition does not use it: change {DEFAULTS.name} or {SOURCE.name} instead."
-    installed, copy = Path(helpers.__file__), folder / "helpers.py"
-    x, y, w = np.array([[1.0, 2.0], [-3.0, 0.5]]), np.array([1, 0]), np.array([0.3, -0.7, 0.2])
-    source = read_notebook(SOURCE)
-    given: dict = {"np": np}
-    for cell in source.cells:
-        if grade_id(cell) in ("given_p1", "given_loss"):
-            exec(cell.source, given)
-    alike = {
-        "p1": np.allclose(helpers.p1(x, w), given["p1"](x, w)),
-        "loss": np.allclose(helpers.loss(w, x, y, 2.0), given["loss"](w, x, y, 2.0)),
-        "energy_function": np.allclose(helpers.energy_function(x, y)(w), given["loss"](w, x, y)),
-        "TEST_POINTS": helpers.TEST_POINTS
-        in (settings.test_points, setup_cell.constants_of(source)["TEST_POINTS"]),
-        "step": inspect.signature(helpers.metropolis).parameters["step"].default == WIDTH,
-    }
-    edited = [
-        f"{name} has been changed in {installed}." for name, same in alike.items() if not same
-    ]
-    if copy.is_file() and copy.read_bytes().split() != installed.read_bytes().split():
-        edited.append(f"{copy} differs from the installed helpers.py.")
-    return [f"{what} {remedy}" for what in edited]

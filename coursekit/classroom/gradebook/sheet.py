@@ -31,7 +31,7 @@ def update(folder: MarksFolder) -> dict[str, Row]:
     """For a caller who holds the lock. Returns the rows as the sheet now shows them."""
     while True:
         try:
-            require_no_newer_workbook(folder.out / FILE)
+            require_no_other_sheet(folder.out / FILE)
             return _update(folder, folder.out / FILE)
         except _SavedMeanwhile:
             continue
@@ -201,8 +201,14 @@ def _content(path: Path) -> bytes | None:
     return tables.content_of(path) if path.exists() else None
 
 
-def require_no_newer_workbook(path: Path) -> None:
-    """A spreadsheet offers to save in its own format, and what was typed is then only there."""
+def require_no_other_sheet(path: Path) -> None:
+    """What was typed may be only in a spreadsheet's own format, or in a sync client's copy."""
+    for other in path.parent.glob("*.csv"):
+        if other.name.startswith(path.stem) and other != path:
+            raise UserError(
+                f"{other} is a second sheet, and only {FILE} is read. Type there whatever marks "
+                "and comments only that one has, and move it out of the folder."
+            )
     saved = path.stat().st_mtime if path.exists() else 0
     for workbook in map(path.with_suffix, (".xlsx", ".xls", ".ods", ".numbers")):
         if workbook.exists() and workbook.stat().st_mtime > saved:

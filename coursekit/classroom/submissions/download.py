@@ -81,7 +81,7 @@ def find_deliveries(
             delivery = deliveries.setdefault((origin.system, origin.id, origin.name), new)
             delivery.late, delivery.origins[name] = origin.late, origin
         else:
-            owner = owners.get(name) or _goes_with(name, owners, files)
+            owner = owners.get(name) or _goes_with(name, owners)
             if not owner and (name in _LISTINGS or names.is_ours(name, files[name])):
                 continue
             owner = owner or _stem(name)
@@ -208,29 +208,17 @@ def _owner(name: str, work: list[str], known: Container[str]) -> str:
     return _stem(name)
 
 
-def _goes_with(name: str, owners: dict[str, str], files: dict[str, Path]) -> str:
-    """A picture or a PDF goes with work of the same name, or with the only work in its subfolder,
-    or with the only notebook near it that names it. Anything more would be a guess.
+def _goes_with(name: str, owners: dict[str, str]) -> str:
+    """A picture or a PDF goes with work of the same name, or with the only work in its subfolder.
+
+    Anything more would be a guess: two students may each send an image.png.
     """
     if _stem(name) in owners.values():
         return _stem(name)
-    for folder in Path(name).parents:
-        near = [work for work in owners if Path(work).is_relative_to(folder)]
-        if not near:
-            continue
-        if not folder.name or len({owners[work] for work in near}) > 1:
-            near = [work for work in near if _mentions(files[work], Path(name).name)]
-        if len({owners[work] for work in near}) == 1:
-            return owners[near[0]]
-        break
+    for folder in Path(name).parents[:-1]:
+        if near := {owners[work] for work in owners if Path(work).is_relative_to(folder)}:
+            return near.pop() if len(near) == 1 else ""
     return ""
-
-
-def _mentions(work: Path, file: str) -> bool:
-    """Not as part of a longer name, nor as that of a pasted picture, which is often image.png."""
-    content, name = work.read_bytes(), file.encode()
-    whole = re.search(rb"(?:\\n|[^\w.-])%b\b" % re.escape(name), content)
-    return bool(whole) and b"attachment:" + name not in content
 
 
 def _stem(name: str) -> str:
