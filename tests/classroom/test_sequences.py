@@ -342,7 +342,7 @@ def _keeping_uploads(self, path, before_a_change, real=Store.__init__):
 
 
 class _Unread:
-    FILE, require_no_newer_workbook = sheet.FILE, sheet.require_no_newer_workbook
+    FILE, require_no_other_sheet = sheet.FILE, sheet.require_no_other_sheet
 
     def take_in(*_):
         pass
