@@ -142,7 +142,7 @@ def new_cases(new: pd.DataFrame, X: pd.DataFrame) -> tuple[pd.DataFrame, pd.Seri
 def _as_categories(given: pd.Series, known: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Each value as training spelt it, and what is wrong with those that it never saw."""
     categories = known.dropna().unique()
-    spellings = {spelling_key(category): category for category in categories}
+    spellings = {spelling_key(as_text(category)): category for category in categories}
     # A file with only some of the categories may have been read as numbers, or as yes and no.
     meanings = {_key(category): category for category in categories}
 
@@ -160,7 +160,7 @@ def _as_categories(given: pd.Series, known: pd.Series) -> tuple[pd.Series, pd.Se
 
 
 def _rare_categories(given: pd.Series, known: pd.Series) -> pd.Series:
-    counts = given.map(known.value_counts()).fillna(known.isna().sum())
+    counts = given.astype(object).map(known.value_counts()).fillna(known.isna().sum())
     return counts.map(lambda n: _rarity(n, f"with this {known.name}") if n < _FEW else "")
 
 

@@ -70,6 +70,15 @@ def test_a_case_that_leans_on_a_few_training_rows_says_so():
     ]
 
 
+@pytest.mark.parametrize("kind", [int, float, str, "category"])
+@pytest.mark.parametrize("rarest", [3, np.nan])
+def test_categories_may_be_coded_as_numbers(kind, rarest):
+    X = pd.DataFrame({"stage": [1] * 6 + [2] * 5 + [rarest]}, dtype="category")
+    cases, notes = tables.new_cases(pd.DataFrame({"stage": [2, 4, 1]}).astype(kind), X)
+    assert cases.stage.tolist() == [2, 1] and cases.stage.dtype == X.stage.dtype
+    assert notes.tolist() == ["", "not predicted: training never saw '4' in stage", ""]
+
+
 def test_serial_numbers_are_known_though_some_rows_were_deleted():
     assert tables.objection(pd.Series(np.delete(np.arange(100), [3, 40, 41]))) == "counts the rows"
     ages = pd.Series(np.arange(100) % 60 + 18)
