@@ -59,9 +59,8 @@ def slowing(
     ax.plot(T, estimated, "s--", color=ORANGE, ms=4, lw=1.2, label=r"$(2\,\mathrm{sd} / \delta)^2$")
     if short.any():
         least, label = tau[short], "too short: a lower bound"
-        ax.errorbar(
-            T[short], least, least, lolims=True, fmt="o", color=BLUE, mfc="white", ms=4, label=label
-        )
+        ax.errorbar(T[short], least, least, lolims=True, fmt="none", color=BLUE)  # upward arrows
+        ax.plot(T[short], least, "o", color=BLUE, mfc="white", ms=4, label=label)
     ax.axvline(T_c, color=GREY, ls=":", label="$T_c$", zorder=0)
     ax.axhline(n_sweeps, color=GREY, lw=0.8)
     ax.annotate("length of the run", (T.max(), 1.25 * n_sweeps), ha="right", size=9)

@@ -71,6 +71,7 @@ def test_a_test_point_goes_when_it_is_deleted():
     assert TEST_POINTS == {"A": (-1, -4), "B": (-1, -1), "C": (-1, 3)}
 
 
+@slow
 @pytest.mark.parametrize("number", [1, 3, 4, 5, 6, 10])
 def test_standardising_ends_the_complaint_in_every_notebook(number):
     data = everyday("age_salary")
@@ -96,6 +97,7 @@ def test_the_advised_length_and_step_lead_to_a_verdict(K, step):
     assert K < 200_000 and "long enough" in text and "are similar" in text
 
 
+@slow
 def test_the_advised_prior_shows_what_a_narrow_one_did():
     narrow = run(1, {"s = 1.0": "s = 0.05"})
     advised = re.search(r"compare them with those for `(s = \S+)`", narrow.text)[1]

@@ -12,7 +12,7 @@ from support.walkthrough import everyday, run
 SETTINGS = "3_000_000, 0.05, 414"
 SHORTER = {SETTINGS: "300_000, 0.05, 414"}
 CONCLUSIONS = "so trust it|do not trust|favour|similar"
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("number", [4, 5])
@@ -21,7 +21,6 @@ def test_a_short_chain_draws_no_conclusion(number):
     assert "too short" in text and "No verdict" in text and not re.search(CONCLUSIONS, text)
 
 
-@slow
 def test_a_narrow_prior_and_new_test_points():
     points = {'"A": (-1, -4)': '"A": (3, 5)', '"C": (-1, 3)': '"C": (-1, 3), "D": (40, 60)'}
     changes = points | {"s = 1.0": "s = 0.1", SETTINGS: "1e5, 0.2, 414"}
@@ -31,7 +30,6 @@ def test_a_narrow_prior_and_new_test_points():
     assert "far from all the data" in D and "trust it" not in D and "far from" not in A + B + C
 
 
-@slow
 def test_one_test_point_is_enough():
     points = {'"A": (-1, -4), "B": (-1, -1), "C": (-1, 3)': '"D": (4, 1)'}
     v = run(5, points | {SETTINGS: "1e5, 1, 414"})
@@ -39,7 +37,6 @@ def test_one_test_point_is_enough():
     assert re.findall(r"(?m)^- \*\*([A-D]) is ", v.text) == ["D"]
 
 
-@slow
 def test_six_titles_are_in_the_files_units_and_do_not_collide():
     typed = {name: (20 + n, 31_500 + 20_000 * n) for n, name in enumerate("ABCDEF")}
     points = {'{"A": (-1, -4), "B": (-1, -1), "C": (-1, 3)}': str(typed)}
@@ -65,7 +62,6 @@ def test_the_first_notebook_in_everyday_units(name):
     assert min(np.linalg.norm(gap) for gap in (A - B, B - C, A - C)) > 10
 
 
-@slow
 @pytest.mark.parametrize(
     "name, number, changes",
     [
@@ -81,7 +77,6 @@ def test_a_failed_chain_gives_advice_and_no_verdict(name, number, changes):
     assert ("Far from all the data: A, B, C" in text) == (number == 5)
 
 
-@slow
 @pytest.mark.parametrize(
     "number, changes",
     [
@@ -97,7 +92,6 @@ def test_the_chain_has_the_readers_length_and_seed(number, changes):
     assert "Its 20,000 steps" in v.text and "False" not in v.text
 
 
-@slow
 def test_the_small_lattice_has_the_readers_length():
     v = run(2, {"200_000,": "1e4,"})
     assert len(v.visited) == len(v.drawn[-1][0].lines[0].get_xdata()) == 10_000

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from coursekit import ising
 from coursekit.chains import summarise
 from coursekit.ising import kaufman_energy, run_lattice
-from support.walkthrough import answer, run, stored
+from support.walkthrough import answer, line, run, stored
 
 slow = pytest.mark.slow
 
@@ -119,7 +119,9 @@ def test_what_the_stored_run_shows():
     assert np.array_equal(down, -up)  # so changing the sign is starting from all down
     (T, tau), (_, crossing) = (curve.get_data() for curve in slowing.lines[:2])
     (arrows,) = slowing.containers
-    T_short, least = arrows.lines[0].get_data()
+    T_short, least = line(slowing, "too short: a lower bound").T
+    foot, tip = np.array(arrows.lines[2][0].get_segments())[..., 1].T
+    assert np.array_equal(foot, least) and (tip > least).all()
     assert list(T_short) == list(T[np.isnan(tau)]) == [2.27, 2.4]
     assert least[0] > 100 * max(tau[0], tau[-1]) and least[0] > v.m.shape[1] / 2
     assert np.nanmax(abs(np.log(tau / crossing))) < np.log(5)
