@@ -45,8 +45,8 @@ def thin(samples: Array, n: int) -> Array:
 def summarise(samples: ArrayLike) -> Summary:
     """Summarise draws of shape (draws,), (draws, quantities) or (chains, draws, quantities).
 
-    Means and sds use every draw. ESS and R-hat use at most 20,000 a chain, evenly spaced, which
-    costs nothing when the autocorrelation time is longer than the spacing, and is cautious if not.
+    Means and sds use every draw. ESS and R-hat use at most 20,000 a chain, evenly spaced. That
+    cannot measure an autocorrelation time as short as the spacing, so blocks are averaged instead.
     """
     draws = np.asarray(samples, dtype=float)
     draws = draws[:, None] if draws.ndim == 1 else draws
@@ -64,8 +64,18 @@ def summarise(samples: ArrayLike) -> Summary:
         halves = np.concatenate([z[:, :half], z[:, -half:]])  # so that one chain has an R-hat too
         with np.errstate(divide="ignore"):
             rhat = array_stats.rhat(halves, method="identity")
-        rows.append((mean, sd, array_stats.ess(z, method="mean"), rhat))
+        ess = array_stats.ess(z, method="mean")
+        if spaced.size < quantity.size and ess > spaced.size / 2:
+            ess = _ess_of_blocks((quantity - mean) / sd)
+        rows.append((mean, sd, ess, rhat))
     return Summary(*np.array(rows, dtype=float).T)
+
+
+def _ess_of_blocks(z: Array) -> float:
+    """The ESS of chains whose sd is 1. The means of their blocks have the same error bar."""
+    size = -(-z.shape[1] // _MOST_DRAWS)
+    means = z[:, : z.shape[1] // size * size].reshape(len(z), -1, size).mean(axis=2)
+    return float(array_stats.ess(means, method="mean") / means.var())
 
 
 class Answer(Protocol):

@@ -184,3 +184,12 @@ def test_the_shipped_data_is_still_itself_when_standardised(data):
     text = verdicts.data_notice(x, data[1], 1.0, units)
     assert "are standardised" in text and "not the shipped data" not in text
     assert "not the shipped data" in verdicts.data_notice(x + 0.01, data[1], 1.0, units)
+
+
+@pytest.mark.parametrize("tau", [1, 9, 39])
+def test_a_long_chain_may_have_an_autocorrelation_time_shorter_than_its_spacing(tau):
+    noise = np.random.default_rng(0).normal(size=(2, 1_000_001, 1))
+    series = lfilter([1], [1, -(tau - 1) / (tau + 1)], noise, axis=1)
+    error = 4 * np.sqrt(4 * 3 / 40_000)  # of log tau, summed over three lags of 40,000 blocks
+    whole, spaced = (series.size / summarise(rows).ess[0] for rows in (series, series[:, ::51]))
+    assert abs(np.log(whole / tau)) < error < np.log(spaced / tau)
