@@ -27,7 +27,7 @@ def twins(networks: pd.DataFrame, first: str, second: str) -> None:
     _, ax = plt.subplots(figsize=(5.4, 3.9))
     pair = networks[[first, second]].to_numpy()
     ax.plot(*thin(pair, 1500).T, ".", color=SKY, ms=2.5, label="networks")
-    ax.plot(0, 0, "X", color=RED, ms=9, zorder=4, label="neither matters")
+    ax.plot(0, 0, "X", color=RED, ms=9, zorder=4, label="both weights zero")
     ax.axhline(0, color=GREY, lw=0.6)
     ax.axvline(0, color=GREY, lw=0.6)
     across, up = np.quantile(pair, [0.025, 0.975], axis=0).T
@@ -47,7 +47,7 @@ def calibration(p: pd.Series, y: pd.Series) -> None:
     low, high = np.array(binom.interval(0.95, size, predicted)) / size
     _, ax = plt.subplots(figsize=(5.2, 3.4))
     ax.plot([0, 1], [0, 1], color=BLACK, lw=0.8)
-    ax.vlines(predicted, low, high, color="0.85", lw=7, label="95% range, if calibrated")
+    ax.vlines(predicted, low, high, color="0.85", lw=11, label="95% range, if calibrated")
     ax.plot(predicted, observed, "o", label="held-out cases")
     ax.set_xlabel(f"held-out probability of {shorten(str(y.name))}", parse_math=False)
     ax.set_ylabel("share that were of class 1")

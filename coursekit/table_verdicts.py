@@ -16,6 +16,7 @@ from coursekit.report import Markdown, counted, literal
 MOST_K = 0.7  # Pareto's k, above which a reweighted prediction cannot be trusted
 _SLIGHT, _STRONG = 1, 3  # changes in log Z, which are odds of about 3 to 1 and 20 to 1
 _MOST_ROWS, _MOST_LINES = 12, 5  # of a table or of notes, and of cases in doubt
+_FEWEST = 5  # rows of a class that are worth averaging
 
 
 def overview(table: pd.DataFrame) -> Markdown:
@@ -54,7 +55,7 @@ def gaps(labelled: pd.DataFrame, X: pd.DataFrame, y: pd.Series) -> Markdown:
         name: [f"{gap.sum():,}", f"{gap.mean():.0%}", _difference(gap, X, y)]
         for name, gap in lacking.items()
     }
-    return report.table(["rows with a gap", "share", "how they differ from the other rows"], rows)
+    return report.table(["rows with a gap", "share", "those rows, against the rest"], rows)
 
 
 def _difference(gap: pd.Series, X: pd.DataFrame, y: pd.Series) -> str:
@@ -127,7 +128,9 @@ def _worth(change: float) -> str:
         return "it is needed"
     if change < -_SLIGHT:
         return "it helps a little"
-    return "the model is better without it" if change > _SLIGHT else "it makes little difference"
+    if change > _STRONG:
+        return "the model is better without it"
+    return "it hinders a little" if change > _SLIGHT else "it makes little difference"
 
 
 def collinear(X: pd.DataFrame) -> Markdown:
@@ -165,7 +168,7 @@ def scores(predictions: Mapping[str, pd.Series | np.ndarray | float], y: pd.Seri
         p = np.broadcast_to(prediction, y.shape)
         right = np.where(y, p, 1 - p).clip(min=1e-16)  # 1 - p can round to 0
         rows[name] = [np.sum((p > 0.5) != y), np.minimum(p, 1 - p).sum(), np.log(right).sum()]
-    return report.table(["errors", "errors that it expected", "log score"], rows, ",.0f")
+    return report.table(["errors", "errors that it expected", "total log score"], rows, ",.0f")
 
 
 def predictions(spread: pd.DataFrame, notes: pd.Series, outcome: str, reliable: bool) -> Markdown:
@@ -174,14 +177,14 @@ def predictions(spread: pd.DataFrame, notes: pd.Series, outcome: str, reliable: 
         return Markdown("**The chains are too short**, so trust none of these predictions.")
     doubt = np.minimum(spread["mean"], 1 - spread["mean"])
     clear = spread["mean"][(doubt <= 0.05) & ~spread["far"]]
-    tally = f": {sum(clear > 0.5):,} for {literal(outcome)}, and {sum(clear < 0.5):,} against"
+    tally = f": {sum(clear > 0.5):,} with {literal(outcome)}, and {sum(clear < 0.5):,} without"
     lines = [
         f"**{len(clear):,} of {len(spread):,} can be called** with at most a 5% chance of error "
         f"each{tally if len(clear) else ''}.\n"
     ]
     doubtful = doubt[doubt > 0.05].sort_values(ascending=False).index
     for row, case in spread.loc[doubtful[:_MOST_LINES]].iterrows():
-        lines.append(f"- Row {row} has probability {case['mean']:.2f} ± {case['sd']:.2f}.")
+        lines.append(f"- Row {row} has probability {case['mean']:.2f}, with sd {case['sd']:.2f}.")
     if len(doubtful) > _MOST_LINES:
         lines.append(f"- The saved file has {len(doubtful) - _MOST_LINES:,} more in doubt.")
     if spread["far"].any():
@@ -214,3 +217,22 @@ def least_sure(case: pd.Series, without: Mapping[str, pd.Series]) -> Markdown:
         crosses = low < 0.49 and high > 0.51  # by more than Monte Carlo error
         rows[f"without {literal(name)}"] = [mean, sd, "changes sides" if crosses else ""]
     return report.table(["mean probability", "sd", ""], rows, ".2f")
+
+
+def beside_its_kind(case: pd.Series, X: pd.DataFrame, y: pd.Series) -> Markdown:
+    """A case's numbers, beside each class's mean: among rows of its own categories, if enough."""
+    words = tables.word_columns(X)
+    alike = X[words].astype(object).eq(case[words].dropna()).all(axis=1)
+    are_enough = min(y[alike].sum(), (1 - y[alike]).sum()) >= _FEWEST
+    numbers = X.drop(columns=words).astype(float)
+    means = (numbers[alike] if are_enough else numbers).groupby(y).mean()
+    rows: dict[str, list[object]] = {}
+    for name, column in means.items():
+        own = "a gap" if pd.isna(case[name]) else float(case[name])
+        rows[literal(name)] = [own, *column]
+    kinds = some(literal(shorten(tables.as_text(case[name]))) for name in words)
+    among = f"the rows that share its categories ({kinds})" if words and are_enough else "all rows"
+    columns = [f"row {case.name}", "mean of class 0", "mean of class 1"]
+    if not rows:
+        return Markdown("The model has no column of numbers to compare.")
+    return Markdown(f"The means are over {among}.\n\n{report.table(columns, rows, '.4g')}")

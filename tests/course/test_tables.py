@@ -152,3 +152,19 @@ def test_saved_text_stays_text_and_no_file_is_replaced(tmp_path):
     assert path.read_bytes() == before
     with pytest.raises(ValueError, match="end its name in .xlsx"):
         workbooks.save(table, tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize(
+    "town, age, among, line",
+    [
+        ("Rome", 33, "(Rome)", "| age | 33 | 4 | 5 |"),
+        ("Oslo", None, "all rows", "| age | a gap | 5 | 6 |"),
+        (None, 33, "all rows", "| age | 33 | 5 | 6 |"),
+    ],
+)
+def test_a_case_is_set_beside_its_own_kind_only_if_there_are_enough(town, age, among, line):
+    X = pd.DataFrame({"age": range(12), "town": ["Rome"] * 10 + ["Oslo"] * 2})
+    y, case = pd.Series([0, 1] * 6), pd.Series({"age": age, "town": town}, name=7)
+    said = str(table_verdicts.beside_its_kind(case, X, y))
+    assert among in said and line in said
+    assert "no column of numbers" in str(table_verdicts.beside_its_kind(case, X[["town"]], y))

@@ -100,12 +100,16 @@ def test_the_nine_birds():
     found = [v.spread.loc[270, ["mean", "sd"]], v.opinions["Species"][["mean", "sd"]]]
     assert_allclose(np.array(found, float), [[0.24, 0.10], [0.60, 0.09]], atol=0.01)
     assert "**7 of 9 can be called**" in v.text and 0.05 < v.spread["mean"][13] < 0.15
+    assert "1 with Sex = MALE, and 6 without" in v.text.replace("\\", "")
     assert "Rows 5, 273: not predicted" in v.text.replace("\\", "")
     assert "with a prediction for 9 of 11." in v.text
     assert v.table.loc[[5, 273], [LENGTH, DEPTH, FLIPPER, MASS]].isna().all(axis=None)
     bird = v.cases.loc[270]
-    gentoos = v.X[LENGTH][v.X.Species == bird.Species].groupby(v.y).mean()
-    assert bird.Species.startswith("Gentoo") and bird[LENGTH] < gentoos.min()
+    gentoos = v.X[v.X.Species == bird.Species].drop(columns="Species").groupby(v.y).mean()
+    female, male = gentoos.loc[0], gentoos.loc[1]
+    assert bird.Species.startswith("Gentoo") and bird[LENGTH] < female[LENGTH]
+    assert bird[MASS] < gentoos[MASS].mean() and abs(bird[DEPTH] - male[DEPTH]) < 0.1
+    assert f"| {bird[MASS]:.0f} | {female[MASS]:.0f} | {male[MASS]:.0f} |" in v.text
     assert bird[MASS] > v.X[MASS][v.y == 1].mean()
 
 
