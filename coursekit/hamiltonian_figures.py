@@ -122,7 +122,7 @@ def patients(predictions: Mapping[str, tuple[Array, Array]]) -> None:
     for column, (name, pair) in zip(axes.T, predictions.items(), strict=True):
         for ax, p in zip(column, pair, strict=True):
             histogram(ax, p, np.linspace(0, 1, 41))
-            ax.set(xlabel="", ylabel="", yticks=[])
+            ax.set(xlabel="", ylabel="", xticks=[0, 0.5, 1], yticks=[])
         column[0].set_title(name)
         column[1].set_xlabel("$p_1$")
     axes[0, 0].set_ylabel("density, with\ntwo measurements")

@@ -28,7 +28,7 @@ def maps(
     x: Array, y: Array, points: Points, grid: Array, *, best: Array, mean: Array, exact: Array
 ) -> None:
     """Contours of p1 under w*, beside those of the ensemble's mean and the exact mean."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(8, 4), sharex=True, sharey=True)
+    figure, (left, right) = plt.subplots(1, 2, figsize=(8, 5), sharex=True, sharey=True)
 
     def contours(ax: Axes, p: Array, colour: str, width: float, labelled: bool = True) -> None:
         # In log odds the map is nearly a plane, so a coarse grid gives smooth lines.

@@ -171,7 +171,8 @@ def test_what_the_stored_run_shows(data):
 
     rng = np.random.default_rng(414)  # the weights that it calls true give exactly these labels
     rng.normal(size=(80, 2))
-    assert np.array_equal(rng.random(80) < p1(x, v.w_true), y) and min(np.abs(v.w_true)) >= 1
+    assert np.array_equal(rng.random(80) < p1(x, v.w_true), y)
+    assert np.sqrt(np.mean(np.square(v.w_true))) == pytest.approx(1.8, abs=0.05)
     assert f"at A is {expit(-7.5):.4f}" in v.text
 
 

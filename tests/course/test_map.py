@@ -68,3 +68,12 @@ def test_each_name_links_to_the_first_section_that_has_it_in_bold():
         bold = f"**{name.lower()}**"
         holding = [place for place, text in sections(file).items() if bold in text.lower()]
         assert holding[:1] == [anchor], name
+
+
+def test_the_glossary_has_the_names_that_a_reader_will_look_for():
+    wanted = (
+        "logistic regression, cross-entropy, map estimate, hessian, ergodic, credible interval, "
+        "posterior predictive, marginal likelihood, bayes factor, correlation length, "
+        "hamiltonian monte carlo, importance sampling"
+    )
+    assert set(wanted.split(", ")) <= {name.lower() for name, _, _ in TERMS}
