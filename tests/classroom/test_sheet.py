@@ -342,6 +342,15 @@ def test_a_flag_and_a_comment_are_text_in_the_sheet(out):
     assert len(MarksFolder(out).rows()["moodle-1"].history("flag")) == 1
 
 
+def test_a_spreadsheet_that_drops_tabs_changes_no_comment(out):
+    in_browser(out, "moodle-1", comment_b_step=(comment := "Try:\nif r < 1:\treturn w"))
+    assert run("export", out) == 0
+    type_in(
+        out, "Student A", comment_b_step=rows(out)["Student A"]["comment_b_step"].replace("\t", "")
+    )
+    assert run("export", out) == 0 and comments(out)["b_step"] == comment
+
+
 def saved_as(out, encoding):
     sheet = out / "grades.csv"
     sheet.write_bytes(sheet.read_bytes().decode("utf-8-sig").encode(encoding, errors="replace"))

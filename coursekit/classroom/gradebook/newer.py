@@ -18,6 +18,7 @@ from coursekit.classroom.submissions.names import MOODLE
 Downloads = dict[str, tuple[float, float]]
 NOTE = "downloads"
 _MINUTE = 60  # the worksheet has no seconds
+_QUARTER = 15 * _MINUTE
 
 
 def note(store: Store, deliveries: list[Delivery], download: Path, roster: Roster | None) -> None:
@@ -55,7 +56,7 @@ def hold(rows: list[Row], worksheet: Roster, downloads: Downloads) -> None:
 
 
 def _usual(gaps: list[float]) -> float:
-    """The gap that at least half of a class have, give or take a quarter of an hour, or else 0."""
-    middle = median_low(gaps or [0])
-    near = [gap for gap in gaps if abs(gap - middle) < 15 * _MINUTE]
-    return min(near) if len(gaps) > 1 and 2 * len(near) >= len(gaps) else 0
+    """The gap that at least half of a class have, to the nearest that zones can, or else 0."""
+    zones = [round(gap / _QUARTER) * _QUARTER for gap in gaps]
+    middle = median_low(zones or [0])
+    return middle if len(zones) > 1 and 2 * zones.count(middle) >= len(zones) else 0

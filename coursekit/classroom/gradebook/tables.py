@@ -77,4 +77,5 @@ def as_typed(text: str) -> str:
 
 
 def _writable(text: str) -> str:
-    return UNWRITABLE.sub(" ", text)[:MOST_IN_A_CELL].strip()
+    """LibreOffice drops a tab from a cell of several lines, which would be read as an edit."""
+    return UNWRITABLE.sub(" ", text).replace("\t", " ")[:MOST_IN_A_CELL].strip()
