@@ -4,6 +4,7 @@ import ast
 import hashlib
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from threading import Lock
 from typing import Any
 
@@ -81,6 +82,7 @@ def is_untouched(cell: Cell) -> bool:
     )
 
 
+@lru_cache(maxsize=256)  # the folded cell is long, and is the same in every notebook
 def statements(source: str) -> list[tuple[ast.stmt, str]]:
     """Each statement with its text, or none if the cell is not Python. Magics are passed over."""
     source = re.sub(r"(?m)^[%!].*", "", source)

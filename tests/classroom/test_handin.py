@@ -96,13 +96,14 @@ def test_the_worked_assignment(tmp_path):
     assert b"unpacked" in found and len(list(tmp_path.glob("unpacked/*.ipynb"))) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source, cause",
     [
         ("1 / 0", "ZeroDivisionError"),
         ("raise NotImplementedError()", "still has its `raise` line"),
-        pytest.param("while True: pass", "still running after 5 s", marks=pytest.mark.slow),
-        pytest.param("import os; os._exit(1)", "killed the kernel", marks=pytest.mark.slow),
+        ("while True: pass", "still running after 5 s"),
+        ("import os; os._exit(1)", "killed the kernel"),
     ],
 )
 def test_a_bad_cell_is_named_and_an_earlier_handin_kept(tmp_path, capsys, source, cause):
@@ -117,6 +118,7 @@ def test_a_bad_cell_is_named_and_an_earlier_handin_kept(tmp_path, capsys, source
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_unfinished_work_with_its_own_files(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for name in ("mine.txt", "private.txt", "mine.py"):
@@ -131,6 +133,7 @@ def test_unfinished_work_with_its_own_files(tmp_path, monkeypatch, capsys):
     assert {"mine.txt", "mine.py"} <= set(packed) and "private.txt" not in packed
 
 
+@pytest.mark.slow
 def test_one_file_with_widgets_and_another_plotting_backend(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     write_assignment(

@@ -375,7 +375,8 @@ def test_cells_can_be_parsed_in_many_threads_at_once():
 
     def count(depth):
         Litter()
-        return count(depth - 1) if depth else len(statements("x = [(1, f(2))]\n" * 200))
+        parse = statements.__wrapped__  # with no cache
+        return count(depth - 1) if depth else len(parse("x = [(1, f(2))]\n" * 200))
 
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(count, range(16))) == {200}
