@@ -147,7 +147,8 @@ def test_a_data_file_that_came_with_the_work_is_compared_with_ours(tmp_path, mor
         files = {name: archive.read(name) for name in archive.namelist()}
     files["data/training_points.csv"] += more
     assert grade(tmp_path, {"A-handin.zip": save(tmp_path / "a.zip", files).read_bytes()}) == 0
-    assert ("other data" in rows(tmp_path / "marks")["Student A"]["problems"]) == is_other
+    row = rows(tmp_path / "marks")["Student A"]
+    assert ("other data" in row["problems"]) == is_other and row["automatic_total"] == "10"
 
 
 def test_a_page_that_cannot_be_set_still_gives_the_marks(tmp_path, monkeypatch):

@@ -1,14 +1,11 @@
 """Grading with real kernels, and a class marked in a real browser on loopback."""
 
-import io
 import os
 import re
 import subprocess
 import sys
-import zipfile
 from types import SimpleNamespace
 
-import nbformat
 import pytest
 from nbclient.exceptions import CellTimeoutError
 from nbformat.v4 import new_code_cell
@@ -30,12 +27,8 @@ from support.classes import (
 from support.samplers import ADVICE, ENDLESS, MISTAKES, changed
 
 pytestmark = pytest.mark.slow
+CLASSICS = ("flipped", "aliased")  # test_marks.py has every mistake, with no kernel
 FORMULA = '=HYPERLINK("x") <i>é'
-
-
-def unzipped(content):
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +47,13 @@ def graded(tmp_path_factory, needs):
     )
     save(inbox / "worked.zip", {f"folder/{path.name}": path.read_bytes() for path in worked})
     handin = from_version_1("Student_A-handin.zip")
-    other = unzipped(handin)
-    other["assignment.ipynb"] = nbformat.reads(other["assignment.ipynb"].decode(), 4)
-    del other["assignment.ipynb"].metadata["authors"]
-    other[layout.DATA] += b"0,0,1\n"
-    save(inbox / "other data.zip", other)
     save(inbox, {"Student_A-handin.zip": handin, "Student_A-handin.pdf": ""})
     crash = RIGHT | {"c_mean_code": "import os; os._exit(1)"}
-    cases = MISTAKES | {"untouched": {}, "endless": ENDLESS, "crash": crash}
+    cases = {name: MISTAKES[name] for name in CLASSICS} | {
+        "untouched": {},
+        "endless": ENDLESS,
+        "crash": crash,
+    }
     cases["typo"] = changed("random.uniform", "randon.uniform")
     cases["typo"]["b_samples_code"] = "%%time\n" + RIGHT["b_samples_code"]
     save(inbox, {f"{name}.ipynb": answered(answers) for name, answers in cases.items()})
@@ -75,7 +67,7 @@ def graded(tmp_path_factory, needs):
     save(inbox, {"corrupt.ipynb": '{"cells": [', "broken.zip": "PK", "essay.docx": "An essay."})
     assert run("grade", inbox, "--out", root / "out", "--timeout=25", "--from", TESTS) == 0
     found = rows(root / "out")
-    assert len(found) == len(cases) + 8 and "No notebook" in found["essay"]["problems"]
+    assert len(found) == len(cases) + 7 and "No notebook" in found["essay"]["problems"]
     overview = {"class": (root / "out" / "class.html").read_text(encoding="utf-8")}
     return {
         name: row | {"page": page(root / "out", name)} for name, row in found.items()
@@ -93,24 +85,19 @@ def test_correct_work_gets_full_automatic_marks(graded, student):
     assert not re.search("<i>é|<script|Error:|Rubric", row["page"])
 
 
-def test_work_on_other_data_keeps_its_points_and_is_flagged(graded):
-    row = graded["other data"]
-    assert row["automatic_total"] == "10" and "other data" in row["problems"]
-
-
 def test_an_untouched_edition_gets_nothing_but_not_silently(graded):
     row = graded["untouched"]
     assert (row["automatic_total"], row["to_mark"]) == ("0", "") and "right file" in row["problems"]
 
 
-@pytest.mark.parametrize("mistake", MISTAKES)
+@pytest.mark.parametrize("mistake", CLASSICS)
 def test_classic_mistakes_lose_marks_and_are_named(graded, mistake):
     assert graded[mistake]["part_b"] == "4" and ADVICE[mistake] in graded[mistake]["page"]
 
 
 def test_the_class_page_counts_each_named_mistake(graded):
     counts = re.findall(r"<td>(\d+)</td><td>([^<]+)</td>", graded["class"])
-    assert len(counts) >= len(MISTAKES) and {count for count, _ in counts} == {"1"}
+    assert len(counts) >= len(CLASSICS) and {count for count, _ in counts} == {"1"}
     lost = [row["b_step"] for row in graded.values() if "b_step" in row and isinstance(row, dict)]
     bars = re.search(r'(?s)<b>b_step</b>.*?aria-label="([^"]*)', graded["class"])[1]
     assert f"{lost.count('0')} near 0. {lost.count('3')} near 3." in bars

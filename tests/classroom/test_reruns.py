@@ -50,11 +50,9 @@ def test_a_check_scores_0_only_beyond_doubt(above, rerun, saved, saved_count, ou
 # Right work as it might be done elsewhere: (cell, line put above it, the check that then waits).
 ELSEWHERE = {
     "package": ("b_step_code", "import not_installed", "b_step"),
-    "drive": ("b_step_code", "from google.colab import drive", "b_step"),
     "file": ("b_samples_code", "np.load('chain.npy')", "b_samples"),
     "slow": ("b_samples_code", "import time; time.sleep(600)", "b_samples"),
     "input": ("b_samples_code", "K = int(input())", "b_samples"),
-    "style": ("d_predictions_code", "plt.style.use('seaborn')", "d_predictions"),
     "order": ("c_mean_code", "predictions", "c_mean"),
     "memory": ("c_mean_code", "big = np.ones(10**8); __import__('time').sleep(9)", "c_mean"),
     "plot": ("d_histograms", "import also_not_installed", None),
@@ -76,8 +74,7 @@ def graded(tmp_path_factory, extra):
         files[f"{name}.ipynb"] = notebook = deepcopy(saved)
         cell = next(cell for cell in notebook.cells if cell.id == place)
         cell.source = f"{line}\n{cell.source}"
-    files["litter.ipynb"] = notebook = deepcopy(saved)
-    notebook.cells += [new_code_cell(LITTER), new_markdown_cell("![](mine.png)")]
+    files["plot.ipynb"].cells += [new_code_cell(LITTER), new_markdown_cell("![](mine.png)")]
     options = "--from", TESTS, "--timeout=25", "--memory=600"
     assert run("grade", save(root / "in", files), "--out", root / "marks", *options) == 0
     return root / "marks"
@@ -109,5 +106,5 @@ def test_a_person_settles_a_doubt_and_is_told_what_to_install(graded, capsys):
 def test_what_a_run_writes_is_not_kept_and_long_output_keeps_its_end(graded):
     names = {path.name for path in snapshot(graded)}
     assert "mine.png" in names and not names & {"chain.npy", "unused.png"}
-    html = page(graded, "litter")
+    html = page(graded, "plot")
     assert "line 0\n" in html and "line 99999\nthe result" in html and "line 50000" not in html

@@ -206,8 +206,8 @@ def require_no_other_sheet(path: Path) -> None:
     for other in path.parent.glob("*.csv"):
         if other.name.startswith(path.stem) and other != path:
             raise UserError(
-                f"{other} is a second sheet, and only {FILE} is read. Type there whatever marks "
-                "and comments only that one has, and move it out of the folder."
+                f"{other} is a second sheet, and only {FILE} is read. Move it out of the folder, "
+                f"run the command again, and then type in {FILE} whatever only that one has."
             )
     saved = path.stat().st_mtime if path.exists() else 0
     for workbook in map(path.with_suffix, (".xlsx", ".xls", ".ods", ".numbers")):
