@@ -103,7 +103,7 @@ def export(out: Path) -> tuple[float, float]:
     return seconds
 
 
-def marking(out: Path, answers: int = 20) -> dict[str, float]:
+def marking(out: Path, answers: int = 50) -> dict[str, float]:
     """The server's CPU time for a save, and for all of an Enter: a save, a step and a page."""
     command = [sys.executable, "-m", "coursekit", "mark", str(out), "--no-launch"]
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
@@ -139,7 +139,7 @@ def marking(out: Path, answers: int = 20) -> dict[str, float]:
 
 
 def report_marking(rows: int, graded: MarksFolder, folder: Path) -> None:
-    sizes = max(rows // 10, 21), rows
+    sizes = max(rows // 10, 52), rows
     small, large = (marking(class_of(size, graded, folder / f"pile-{size}")) for size in sizes)
     for name in small:
         print(
