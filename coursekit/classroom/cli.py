@@ -14,6 +14,9 @@ from coursekit.classroom import CELL_TIMEOUT, KERNEL_DISK, KERNEL_MEMORY, VERSIO
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it cannot take every name
         sys.stdout.reconfigure(errors="backslashreplace")
+    # nbformat loads this optional part of jsonschema, which takes seconds and which no notebook's
+    # schema uses. None is Python's way to say that a module is not to be imported.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     options = vars(_parser().parse_args(argv))
     command = options.pop("command")
     try:

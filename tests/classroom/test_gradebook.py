@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from coursekit.classroom import UserError, paper
+from coursekit._places import NOTEBOOKS
+from coursekit.classroom import UserError, layout, paper
 from coursekit.classroom.gradebook.folder import Changed, MarksFolder
 from coursekit.classroom.gradebook.store import FORMAT, Store
 from support.classes import (
@@ -149,6 +150,12 @@ def test_a_data_file_that_came_with_the_work_is_compared_with_ours(tmp_path, mor
     assert grade(tmp_path, {"A-handin.zip": save(tmp_path / "a.zip", files).read_bytes()}) == 0
     row = rows(tmp_path / "marks")["Student A"]
     assert ("other data" in row["problems"]) == is_other and row["automatic_total"] == "10"
+
+
+def test_the_walkthroughs_own_checks_are_no_edit_of_the_students(tmp_path):
+    worked = {path.name: path.read_bytes() for path in layout.worked_notebooks(NOTEBOOKS)}
+    assert grade(tmp_path, {"Ann.zip": save(tmp_path / "a.zip", worked).read_bytes()}) == 0
+    assert rows(tmp_path / "marks")["Ann"]["problems"] == ""
 
 
 def test_a_page_that_cannot_be_set_still_gives_the_marks(tmp_path, monkeypatch):

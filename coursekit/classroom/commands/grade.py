@@ -1,6 +1,5 @@
 """`coursekit grade`: keep what came, run what is new, enter what the checks find, and export."""
 
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,9 +17,6 @@ from coursekit.classroom.submissions.submission import submissions_of
 
 def grade(**arguments: Any) -> None:
     installed.require_extra("psutil")
-    # nbformat loads this optional part of jsonschema, which takes seconds and which no notebook's
-    # schema uses. None is Python's way to say that a module is not to be imported.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     request = Request(**arguments)
     with TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         scratch = Path(temporary)

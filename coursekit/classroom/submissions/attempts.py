@@ -16,7 +16,7 @@ from nbformat import NotebookNode
 from coursekit.classroom import UserError, digest, layout
 from coursekit.classroom.edition import setup_cell
 from coursekit.classroom.edition.stored import Notebook, Release
-from coursekit.classroom.edition.worked import merge
+from coursekit.classroom.edition.worked import as_given, merge
 from coursekit.classroom.submissions.download import (
     DEEPEST,
     MOST_FOR_A_FILE,
@@ -39,8 +39,9 @@ class Attempt:
 
     def editions(self, release: Release) -> list[Notebook]:
         """All that its student may have been given."""
+        own = self.own_edition or (as_given() if self.is_walkthrough else None)
         ours = [revision.notebook for revision in release.revisions]
-        return [self.own_edition, *ours] if self.own_edition else ours
+        return [own, *ours] if own else ours
 
     @cached_property
     def digest(self) -> str:
