@@ -24,6 +24,7 @@ from support.classes import (
     run,
     save,
     snapshot,
+    type_in,
 )
 
 PHOTOGRAPH, NOTEBOOK = "ann_101_9002_proof.jpg", "ann_101_9005_a.ipynb"
@@ -55,6 +56,13 @@ def test_a_photograph_alone_is_a_row_that_waits(tmp_path, ran, name, student):
     row = rows(out := tmp_path / "marks")[student]
     assert shows(out, student, "proof.jpg") and not ran
     assert row["total"] == "" and "a_argument" in row["to_mark"] and "b_step" in row["to_mark"]
+
+
+def test_points_typed_for_a_photograph_keep_it_a_row_of_its_own(tmp_path, ran):
+    assert grade(tmp_path, {NOTEBOOK: answered(), "proof.jpg": "a proof"}) == 0
+    type_in(out := tmp_path / "marks", "proof", belongs_to="101", a_argument="5")
+    assert run("export", out) == 0
+    assert "also has the row" in rows(out)["ann"]["held_back"]
 
 
 def test_a_new_file_makes_typed_marks_wait_and_the_same_file_again_does_not(tmp_path, ran):

@@ -171,6 +171,14 @@ def test_canvas_is_sent_nobody_who_is_excused_or_not_assigned(tmp_path, out):
     assert "not assigned this to Roe, Rich" in rows(out)["roerich"]["held_back"]
 
 
+def test_a_name_like_a_formula_stays_text_in_the_file_for_canvas(tmp_path, out):
+    canvas = Canvas(load().settings.title, {"101": "=1+1, Jane"})
+    assert grade(tmp_path, {"jane_101_9101_a.ipynb": answered()}) == 0
+    mark_all(out)
+    export(out, canvas.gradebook())
+    assert read_csv(out / "upload" / "canvas.csv")[-1]["Student"] == "'=1+1, Jane"
+
+
 def test_moodle_gets_no_file_without_a_worksheet_that_agrees(tmp_path, out):
     moodle, _ = in_moodle(tmp_path, "8", maximum=100)
     assert [path.name for path in out.glob("upload/*")] == ["README.txt"]

@@ -181,6 +181,7 @@ def test_later_checks_name_a_mistake_or_only_say_what_they_saw(data):
     assert "other class" in of_predictions({name: 1 - p for name, p in right.items()})
     assert "activations" in of_predictions({name: logit(p) for name, p in right.items()})
     assert "classes" in of_predictions({name: p > 0.5 for name, p in right.items()})
+    assert of_predictions(right | {"B": right["B"] + 0.01}) == ""  # more than rounding explains
     assert of_predictions(right | {"A": 1 - right["A"]}) == ""
 
 
