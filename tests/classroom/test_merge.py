@@ -86,6 +86,15 @@ def test_a_person_chooses_only_where_both_sides_differ(out, field, ours, theirs,
     assert ("choose" in rows(out)["Student A"]["held_back"]) == (total is None)
 
 
+def test_a_store_that_lies_in_its_folder_brings_the_sheets_unread_edits(out, capsys):
+    mark_all(out)
+    type_in(copy := copy_of(out, "copy"), "Student A", adjustment="-2")
+    assert run("merge", out, shutil.copy(store_of(copy), out.parent)) == 0
+    assert uploaded(out)["Participant 1"] == "18.5" and "Unread" not in capsys.readouterr().out
+    assert run("merge", out, store_of(copy)) == 0 and uploaded(out)["Participant 1"] == "16.5"
+    assert f"Unread edits in {copy / 'grades.csv'}: 1." in capsys.readouterr().out
+
+
 def test_a_cleared_adjustment_does_not_come_back(out):
     type_in(out, "Student A", **BY_HAND, adjustment="-2")
     assert run("export", out) == 0
@@ -134,7 +143,7 @@ def test_what_cannot_be_merged_is_refused_and_then_no_copy_is(out, capsys):
         other: "another class",
         good / "grades.csv": "neither a marks folder",
         save(out.parent / "a.zip", {"a/grades.csv": ""}): "neither a marks folder (unzipped)",
-        out.parent / "nowhere": "neither a marks folder",
+        out.parent / "nowhere": "does not exist",
     }
     for copy, cause in causes.items():
         assert run("merge", out, good, copy) == 1 and cause in capsys.readouterr().err

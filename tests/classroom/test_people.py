@@ -1,6 +1,7 @@
 """Every student once, from a download to an upload. Here no kernel runs, and checks pass."""
 
 import os
+import shutil
 
 import pytest
 from nbformat.v4 import new_output
@@ -180,7 +181,7 @@ def test_moodles_latest_notebook_counts_by_its_date(tmp_path):
     for who, day, counts in [("A", 1, "A"), ("B", 3, "B"), ("C", 2, "B"), ("A", 4, "A")]:
         download = save(tmp_path / "in", {name: own_work(who)})
         os.utime(download / name, (1.8e9 + day * 86_400,) * 2)
-        assert run("grade", download, "--out", out) == 0
+        assert run("grade", shutil.make_archive(download, "zip", download), "--out", out) == 0
         assert f"says {counts}" in page(out, "Jane Doe")
         assert ("dated before" in table(out)[0]["problems"]) == (who == "C")
 

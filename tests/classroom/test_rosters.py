@@ -7,7 +7,7 @@ import pytest
 from openpyxl import Workbook
 
 from coursekit.classroom import UserError
-from coursekit.classroom.gradebook.roster import parse
+from coursekit.classroom.gradebook.roster import parse, read_roster
 
 CANVAS = [
     ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Set ½ (71)"],
@@ -90,13 +90,20 @@ def test_a_name_with_a_comma_is_not_cut_at_it():
         (b"Jane Doe\nDoe, Jane\n", "twice"),
         (b"Jane Doe,jane@b.c\n", "is not a name"),
         ("ID,Vollständiger Name,Status,Bewertung\n".encode(), "in English"),
-        (b"Identifier,Grade,Last modified (submission)\n1,,Donnerstag\n", "not a date"),
         (as_csv(CANVAS).replace(b"102", b"1.02E+16"), "is not an ID"),
         (b"PK\x03\x04", "Save the sheet as .xlsx"),
         (b"\n", "names nobody"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_a_roster_that_cannot_be_read_names_the_cause(content, cause):
     with pytest.raises(UserError, match=f"roster.*{cause}"):
         parse(content, "roster")
+
+
+def test_a_date_that_cannot_be_read_is_refused_unless_an_earlier_version_stored_it(tmp_path):
+    content = b"Identifier,Grade,Last modified (submission)\n1,,Donnerstag\n"
+    (path := tmp_path / "roster.csv").write_bytes(content)
+    with pytest.raises(UserError, match="`Donnerstag` is not a date"):
+        read_roster(path)
+    assert [person.id for person in parse(content, "roster").lines] == ["1"]

@@ -106,6 +106,7 @@ class Term:
         self.model = Model(self.lines().values())
         self.open_pages, self.happened = [], Counter()
         self.copies = {}  # each with what was typed in it and has not been merged
+        self.filled = set()  # a cell that is emptied again may be an old sheet, which is refused
         self.strike, self.moments_left = None, 0
         steps = [(Path, "write_bytes"), (Path, "replace"), (Path, "unlink")]
         steps += [(Store, "_transaction"), (Store, "_write")]
@@ -138,7 +139,10 @@ class Term:
     def edit_the_sheet(self, out):
         (student, field), table = self.a_cell(), read_csv(out / "grades.csv")
         line = next(line for line in table if line["id"] == student)
-        text = self.a_value(field, line[field])
+        cell = out, line["version"], field
+        text = self.a_value(field, "" if cell in self.filled else line[field])
+        if not line[field]:
+            self.filled.add(cell)
         write(out, [one | {field: text} if one is line else one for one in table])
         return line, field, text
 
@@ -178,6 +182,7 @@ class Term:
         for field in AT_FIRST:
             text = self.a_value(field, "")
             self.model.type(line, field, text)
+            self.filled.add((self.out, line["version"], field))
             line[field] = text
         write(self.out, list(lines.values()))
 

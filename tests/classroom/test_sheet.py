@@ -19,9 +19,11 @@ from support.classes import (
     in_browser,
     mark_all,
     own_work,
+    page,
     read_csv,
     rows,
     run,
+    save,
     two_graded,
     type_in,
     uploaded,
@@ -91,7 +93,7 @@ def test_a_deleted_sheet_comes_back_and_an_unreadable_one_is_left_alone(out, cap
     assert (out / "grades.csv").read_text() == "A,4\n"
 
 
-@pytest.mark.parametrize("name", ["grades.xlsx", "grades.ods"])
+@pytest.mark.parametrize("name", ["grades.xlsx", "grades.ods", "Copy of grades.xlsx"])
 def test_no_total_is_uploaded_past_a_sheet_that_was_saved_as_a_workbook(out, capsys, name):
     type_in(out, "Student A", **BY_HAND)
     assert run("export", out) == 0 and uploaded(out)
@@ -103,12 +105,15 @@ def test_no_total_is_uploaded_past_a_sheet_that_was_saved_as_a_workbook(out, cap
     assert run("export", out) == 0 and uploaded(out) == {"Participant 1": "19.5"}
 
 
-@pytest.mark.parametrize("name", ["grades (Bo's conflicted copy).csv", "grades-LAPTOP.csv"])
+@pytest.mark.parametrize(
+    "name", ["grades (Bo's conflicted copy).csv", "grades-LAPTOP.csv", "Copy of grades.csv"]
+)
 def test_a_sync_clients_copy_of_the_sheet_stops_the_command(out, capsys, name):
     mark_all(out)
     (out / name).write_bytes((out / "grades.csv").read_bytes())
     stops(out, capsys, f"{name} is a second sheet")
     (out / name).rename(out / "Grades-PHYS414-Set 3-71.csv")  # as Moodle calls its worksheet
+    save(out, {"._grades.csv": "macOS", "~$grades.xlsx": "Excel", ".~lock.grades.csv#": "Calc"})
     assert run("export", out) == 0 and len(uploaded(out)) == 2
 
 
@@ -132,6 +137,15 @@ def test_comments_go_both_ways(out):
     mark_all(out)
     assert rows(out)["Student B"]["comment_a_argument"] == "Another.\nOne."
     assert len(uploaded(out)) == 2
+
+
+def test_a_comment_on_an_answer_that_was_replaced_says_so(out):
+    in_browser(out, "moodle-1", comment_a_argument="No proof.", comment_c_comparison="Close?")
+    assert grade(out.parent, {A: answered(RIGHT | {"a_argument": "A proof."})}) == 0
+    (note,) = [cell for cell in page(out, "Student A").split("> **") if "latest files" in cell]
+    assert note.startswith("a") and "No proof" in note
+    in_browser(out, "moodle-1", comment_a_argument="No proof.")
+    assert run("export", out) == 0 and "latest files" not in page(out, "Student A")
 
 
 def test_an_old_sheet_confirms_no_mark_for_a_new_answer(out):
@@ -265,6 +279,24 @@ def test_a_doubt_stops_the_command_and_names_the_line(out, capsys, doubt):
     assert uploaded(out) == {"Participant 1": "15", "Participant 2": "18.5"}
 
 
+def test_a_column_of_marks_that_was_sorted_alone_stops_the_command(tmp_path, ran, capsys):
+    assert grade(tmp_path, {f"{name}.ipynb": own_work(name) for name in "ABCD"}) == 0
+    out = tmp_path / "marks"
+
+    def type_column(*points):
+        table = read_csv(out / "grades.csv")
+        write(out, [row | {"a_argument": n} for row, n in zip(table, points, strict=True)])
+
+    type_column("4.5", "1", "", "5")
+    assert run("export", out) == 0
+    type_column("1", "4,50", "5", "")
+    stops(out, capsys, "a_argument: its cells have only traded places")
+    for points in [("1", "4.5", "", "5"), ("1", "4.5", "5", "")]:  # as the message advises
+        type_column(*points)
+        assert run("export", out) == 0
+        assert tuple(row["a_argument"] for row in rows(out).values()) == points
+
+
 def test_another_copys_sheet_is_not_ours(out, capsys):
     in_browser(copy := copy_of(out, "copy"), "moodle-1", a_argument="2")
     assert run("export", copy) == 0
@@ -304,7 +336,7 @@ def test_points_typed_in_an_old_sheet_are_for_the_old_answer(out):
     assert rows(out)["Student A"]["to_mark"] == "a_argument (out of 5)"
 
 
-def test_a_sheet_that_was_left_open_neither_clears_nor_restores_without_a_word(out):
+def test_a_sheet_that_was_left_open_neither_clears_nor_restores_without_a_word(out, capsys):
     mark_all(out)
     left_open = read_csv(out / "grades.csv")
     left_open[0]["adjustment"] = "-2"
@@ -318,8 +350,9 @@ def test_a_sheet_that_was_left_open_neither_clears_nor_restores_without_a_word(o
 
     left_open[0]["adjustment"] = ""  # or else it is an older copy, that never had the -2
     write(out, left_open)
-    assert run("export", out) == 0 and list(uploaded(out)) == ["Participant 2"]
-    assert "choose nothing or -2" in rows(out)["Student A"]["held_back"]
+    stops(out, capsys, "line 2", "may be an old copy", "move it out of the folder")
+    (out / "grades.csv").unlink()
+    assert run("export", out) == 0 and uploaded(out)["Participant 1"] == "15"
     type_in(out, "Student A", adjustment="")
     assert run("export", out) == 0 and uploaded(out)["Participant 1"] == "17"
 

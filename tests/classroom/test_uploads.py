@@ -3,6 +3,8 @@
 import base64
 import io
 import json
+import os
+import shutil
 from datetime import timedelta
 
 import nbformat
@@ -11,6 +13,7 @@ from nbformat.v4 import new_output
 from PIL import Image
 
 from coursekit.classroom.autograde.runner import Runner
+from coursekit.classroom.submissions.download import extract
 from support.classes import (
     BY_HAND,
     RIGHT,
@@ -249,6 +252,19 @@ def test_a_late_press_of_submit_holds_only_until_the_next_download(tmp_path, out
     grade_from(moodle, out)
     to_moodle(out, moodle)
     assert people["11"].grade == 18.5
+
+
+def test_an_old_download_that_lost_its_dates_cannot_pass_for_a_new_one(tmp_path, out, capsys):
+    moodle, _ = in_moodle(tmp_path, "7", "8")
+    shutil.unpack_archive(tmp_path / "in.zip", old := tmp_path / "unzipped")
+    with_dates = next(iter(extract(tmp_path / "in.zip", tmp_path, 10**9).values())).parents[1]
+    moodle.hand_in("8", own_work("8, again"))
+    grade_from(moodle, out)
+    before = rows(out)
+    for path in old.rglob("*"):
+        os.utime(path, (4e9, 4e9))
+    assert run("grade", old, "--out", out) == 1 and "Moodle's zip" in capsys.readouterr().err
+    assert run("grade", with_dates, "--out", out) == 0 and rows(out) == before
 
 
 def test_a_moodle_group_gets_its_own_mark_and_feedback(tmp_path, out):

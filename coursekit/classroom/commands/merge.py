@@ -16,6 +16,7 @@ from coursekit.classroom.migrate import marks
 
 def merge(out: Path, copies: Sequence[Path]) -> None:
     """All the copies are taken, or none."""
+    copies = [_with_its_folder(copy) for copy in copies]
     copies = [one for copy in copies for one in (copy, *MarksFolder(copy).second_stores())]
     with open_marks(out, merging=copies) as folder, TemporaryDirectory() as scratch:
         opened = {copy: _open(copy, folder, Path(mkdtemp(dir=scratch))) for copy in copies}
@@ -23,6 +24,14 @@ def merge(out: Path, copies: Sequence[Path]) -> None:
             said = [_take(theirs, copy, folder) for copy, theirs in opened.items()]
         print("\n".join(said))
         write_all(folder)
+
+
+def _with_its_folder(copy: Path) -> Path:
+    """A store that lies in its marks folder stands for that, whose sheet may have more."""
+    if not copy.exists():
+        raise UserError(f"{copy} does not exist.")
+    folder = copy.resolve().parent.parent
+    return folder if copy.resolve() == MarksFolder(folder).store.path else copy
 
 
 def _open(copy: Path, ours: MarksFolder, scratch: Path) -> MarksFolder:
@@ -48,7 +57,10 @@ def _open(copy: Path, ours: MarksFolder, scratch: Path) -> MarksFolder:
         _require_our_class(theirs, ours)
         if (path := scratch / sheet.FILE).is_file() and (content := path.read_bytes()):
             with theirs.store.changing():
+                read_before = len(theirs.store.entries())
                 sheet.take_in(content, typed, theirs.store, theirs.rows())
+                if unread := len(theirs.store.entries()) - read_before:
+                    print(f"Unread edits in {typed}: {unread}. Once merged, undo them only here.")
     except UserError as error:
         why = str(error).replace(str(theirs.store.path), "its store")
         raise UserError(f"{copy} cannot be merged, so no copy was: {why}") from None
@@ -69,7 +81,7 @@ def _require_our_class(theirs: MarksFolder, ours: MarksFolder) -> None:
     if ahead:
         raise UserError(
             f"it has graded what {ours.out} has not: {listed(ahead)}. If it is of this class, "
-            f"grade that here first, with the copy outside {ours.out}."
+            f"move the copy out of {ours.out} if it lies there, grade that work here, and merge."
         )
 
 

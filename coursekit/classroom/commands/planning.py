@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from coursekit.classroom.submissions.attempts import Attempt
     from coursekit.classroom.submissions.intake import Contents
 
+_SAME_DATE = 120  # seconds
+
 
 @dataclass(frozen=True)
 class Request:
@@ -53,6 +55,8 @@ def make_plan(request: Request, folder: MarksFolder, scratch: Path) -> Plan:
     submissions = folder.submissions()
     canvas_ids = _canvas_ids(request, folder, submissions)
     deliveries = find_deliveries(request.submissions, scratch, folder.out, submissions, canvas_ids)
+    if request.submissions.is_dir():
+        _require_true_dates(deliveries, folder, submissions)
     kept = folder.release if folder.store.exists() else None
     release = kept
     if release is None or request.source or request.settings:
@@ -100,6 +104,23 @@ def _canvas_ids(
     people = [(person.system, person.id) for person in (roster.lines if roster else [])]
     people += [(submission.system, submission.system_id) for submission in submissions.values()]
     return {number for system, number in people if system == names.CANVAS}
+
+
+def _require_true_dates(
+    deliveries: list[Delivery], folder: MarksFolder, submissions: dict[str, Submission]
+) -> None:
+    """Only the files' dates tell Moodle's attempts apart, and unzipping may set them all to now."""
+    done, delays = folder.deliveries(), []
+    for delivery in deliveries:
+        if delivery.system == names.MOODLE and delivery.folder in done:
+            date = min(int(origin.order) for origin in delivery.origins.values())
+            own = submissions_of(delivery, submissions)
+            delays += [date - int(submission.upload) for submission in own if submission.upload]
+    if delays and min(delays) > _SAME_DATE:
+        raise UserError(
+            "files that were graded before are now dated later, as after unzipping or copying, so "
+            "old work could pass for new. Nothing was written. Name Moodle's zip, as it came."
+        )
 
 
 def _require_the_right_release(new: list["Contents"], everyone: int, is_first: bool) -> None:

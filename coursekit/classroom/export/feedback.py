@@ -11,7 +11,7 @@ from coursekit._files import write_whole
 from coursekit.classroom import cores, digest
 from coursekit.classroom.cells import is_check, passed
 from coursekit.classroom.gradebook.folder import MarksFolder
-from coursekit.classroom.gradebook.row import Mark, Row, shown
+from coursekit.classroom.gradebook.row import COMMENT, Mark, Row, shown
 from coursekit.classroom.submissions.download import files_under
 from coursekit.classroom.submissions.names import CANVAS
 from coursekit.report import literal, table
@@ -49,7 +49,8 @@ def _is_written(folder: MarksFolder, row: Row) -> bool:
 
 def _stamp(row: Row) -> bytes:
     work = [one.submission for one in (row, *row.joined)]
-    content = digest(work, row.marks, row.comments, row.adjustment, row.name, row.revision.wording)
+    notes = [_note(row, question) for question in row.comments]
+    content = digest(work, row.marks, notes, row.adjustment, row.name, row.revision.wording)
     return f"<!-- {content} -->".encode()
 
 
@@ -155,6 +156,8 @@ def _note(row: Row, question: str) -> str:
     if mark := row.marks.get(question):
         paragraphs.append(f"**{literal(question)}: {_verdict(mark)}.**")
     if comment := row.comments.get(question, "").strip():
+        if not row.is_current(COMMENT + question):
+            paragraphs.append("*This comment was written before your latest files came.*")
         paragraphs.append(_as_typed(comment))
     return "\n>\n".join(f"> {paragraph}" for paragraph in paragraphs)
 

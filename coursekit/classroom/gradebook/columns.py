@@ -81,10 +81,14 @@ def question_under(column: str, row: Row) -> str:
     return questions[0] if kind in ("part", "total") and len(questions) == 1 else ""
 
 
+def plain(cell: str) -> str:
+    """The same however a spreadsheet writes a number, and with or without a guard."""
+    value = number(as_typed(cell))
+    return as_typed(cell) if value is None else repr(value)
+
+
 def same(saved: str, written: str) -> bool:
-    """Whether a cell is as we wrote it, but for how a spreadsheet writes a number."""
-    saved, written = as_typed(saved), as_typed(written)
-    return saved == written or (number(saved) is not None and number(saved) == number(written))
+    return plain(saved) == plain(written)
 
 
 def _points(row: Row, question: str) -> str:

@@ -6,6 +6,7 @@ typist had not seen, and it waits if the work has changed since.
 """
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 from coursekit.classroom.gradebook import columns
@@ -16,6 +17,7 @@ from coursekit.classroom.gradebook.tables import MOST_IN_A_CELL, as_typed
 
 WHERE = "grades.csv"
 _AS_UNICODE = "Save the sheet as CSV UTF-8"
+_FEWEST_SORTED = 3  # cells; two that trade values are more likely a mended slip
 
 
 class Doubt(Exception):
@@ -29,6 +31,16 @@ class Edits:
         self.store, self.sheet_digest, self.is_unicode = store, sheet_digest, is_unicode
         self.filled = 0  # cells of ours that were empty
         self.replaced: list[str] = []  # what to say of each that was not
+        self._changes: dict[str, list[tuple[str, str]]] = defaultdict(list)  # by column
+
+    def shuffled(self) -> list[str]:
+        """The columns whose changed cells only traded values, as when one is sorted alone."""
+        found = []
+        for column, changes in self._changes.items():
+            before, after = zip(*changes, strict=True)
+            if len(changes) >= _FEWEST_SORTED and sorted(before) == sorted(after):
+                found.append(column)
+        return found
 
     def take(self, row: Row, line: Cells, known: SheetLine) -> None:
         ours = columns.ours(row)
@@ -61,6 +73,11 @@ class Edits:
             was = before.get(column, "")
             if column in columns.NOT_READ or columns.same(text, was) or _lost_letters(text, was):
                 continue
+            if column in known.read and columns.same(text, known.written.get(column, "")):
+                raise Doubt(
+                    f"{column} is as it was before “{as_typed(was):.40}” was read there, so this "
+                    "may be an old copy of the sheet"
+                )
             if not (self.is_unicode or was.isascii()):
                 raise Doubt(
                     f"{column} has changed, perhaps only by being saved as plain CSV. It was "
@@ -69,6 +86,7 @@ class Edits:
             if len(text) > MOST_IN_A_CELL:
                 raise Doubt(f"{column} has over {MOST_IN_A_CELL:,} characters. Shorten it")
             edits[column] = text
+            self._changes[column].append((columns.plain(was), columns.plain(text)))
         return edits
 
     def _enter(self, row: Row, field: str, text: str, known: SheetLine) -> None:

@@ -51,7 +51,7 @@ def hold(rows: list[Row], worksheet: Roster, downloads: Downloads) -> None:
         elif times.get(row.submission.id, 0) > max(newest + zone + 2 * _MINUTE, shown):
             row.held_back.append(
                 f"{row.name} has handed in since the newest file of the download, by Moodle's "
-                "worksheet. Download the submissions again, and grade them"
+                "worksheet. Download the submissions again, after the worksheet, and grade them"
             )
 
 

@@ -47,6 +47,7 @@ class Roster:
     lines: dict[Person, list[str]] = field(default_factory=dict)  # each one's own row
     points_possible: list[str] = field(default_factory=list)  # Canvas's row of that name
     times: dict[Person, float] = field(default_factory=dict)  # when Moodle had their submission
+    unreadable_time: str = ""
 
     def column(self, *names: str) -> int | None:
         return next((n for n, name in enumerate(self.header) if name.lower() in names), None)
@@ -146,7 +147,10 @@ def _alike(name: str, other: str) -> bool:
 def read_roster(path: Path) -> Roster:
     if not path.is_file():
         raise UserError(f"there is no roster {path}.")
-    return parse(tables.content_of(path), str(path))
+    roster = parse(tables.content_of(path), str(path))
+    if time := roster.unreadable_time:  # not in `parse`: one that is stored must always open
+        raise UserError(f"{path}: `{time:.60}` is not a date in English. {_AS_IS}")
+    return roster
 
 
 def parse(content: bytes, name: str) -> Roster:
@@ -201,7 +205,7 @@ def _moodle(lines: list[list[str]]) -> Roster:
                 try:
                     roster.times[person] = parser.parse(time).timestamp()
                 except (ValueError, OverflowError):
-                    raise ValueError(f"`{time:.60}` is not a date in English. {_AS_IS}") from None
+                    roster.unreadable_time = time
     return roster
 
 

@@ -98,10 +98,13 @@ def take_in(content: bytes, path: Path, store: Store, rows: dict[str, Row]) -> l
                 raise Doubt("it has a row's name and no id. Type in that row, and delete this line")
         except Doubt as doubt:
             doubts.append(f"\n  line {number} ({line['student']:.40}): {doubt}.")
+    for column in edits.shuffled():
+        doubts.append(
+            f"\n  {column}: its cells have only traded places, as when a column is sorted alone. "
+            "Undo that. If you meant it, change some of them now, and the rest afterwards."
+        )
     if doubts:
-        more = f"\n  and {len(doubts) - _MOST_DOUBTS} more." * (len(doubts) > _MOST_DOUBTS)
-        named = "".join(doubts[:_MOST_DOUBTS]) + more
-        raise UserError(f"nothing in {path} has been read, and it is left as it is.{named}")
+        raise _refusal(path, doubts)
 
     said = [f"From {FILE}: {change}" for change in edits.replaced]
     if edits.filled:
@@ -115,6 +118,16 @@ def take_in(content: bytes, path: Path, store: Store, rows: dict[str, Row]) -> l
         )
     keep_additions([*lines.values()], ours, store)
     return said
+
+
+def _refusal(path: Path, doubts: list[str]) -> UserError:
+    more = f"\n  and {len(doubts) - _MOST_DOUBTS} more." * (len(doubts) > _MOST_DOUBTS)
+    return UserError(
+        f"nothing in {path} has been read, and it is left as it is."
+        f"{''.join(doubts[:_MOST_DOUBTS])}{more}\n"
+        "Or move it out of the folder. The next command writes a new one, with all that was read "
+        "before, and you can type there whatever only the old one has."
+    )
 
 
 def _as_written(line: Cells, numbers: list[int], whose: set[str], store: Store) -> SheetLine:
@@ -203,17 +216,17 @@ def _content(path: Path) -> bytes | None:
 
 def require_no_other_sheet(path: Path) -> None:
     """What was typed may be only in a spreadsheet's own format, or in a sync client's copy."""
-    for other in path.parent.glob("*.csv"):
-        if other.name.startswith(path.stem) and other != path:
+    saved = path.stat().st_mtime if path.exists() else 0
+    others = [one for one in path.parent.glob("[!.~]*") if path.stem in one.name and one != path]
+    for other in others:
+        if other.suffix == ".csv":
             raise UserError(
                 f"{other} is a second sheet, and only {FILE} is read. Move it out of the folder, "
                 f"run the command again, and then type in {FILE} whatever only that one has."
             )
-    saved = path.stat().st_mtime if path.exists() else 0
-    for workbook in map(path.with_suffix, (".xlsx", ".xls", ".ods", ".numbers")):
-        if workbook.exists() and workbook.stat().st_mtime > saved:
+        if other.suffix in (".xlsx", ".xls", ".ods", ".numbers") and other.stat().st_mtime > saved:
             raise UserError(
-                f"{workbook} is newer than {FILE}, and only {FILE} is read. If you typed marks in "
+                f"{other} is newer than {FILE}, and only {FILE} is read. If you typed marks in "
                 f"it, save it as CSV UTF-8 over {FILE}. If not, move it out of that folder."
             )
 
