@@ -260,7 +260,7 @@ class Term:
             # No system call replaces a file only if it is unchanged. The last look is just before.
             return arguments != (self.out / "grades.csv",)
         if self.strike == self.type_in_the_browser:  # it would wait for a transaction to end
-            with closing(sqlite3.connect(MarksFolder(self.out).store.path, 0)) as database:
+            with closing(sqlite3.connect(MarksFolder(self.out).store.path, timeout=0)) as database:
                 try:
                     database.execute("BEGIN EXCLUSIVE")
                 except sqlite3.OperationalError:

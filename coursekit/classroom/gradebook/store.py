@@ -160,7 +160,8 @@ class Store:
         # A plain path and SQLite's own rollback journal also work on a Windows share.
         place = self.path if writing or self.path.exists() else ":memory:"
         try:
-            with closing(sqlite3.connect(place, _PATIENCE, isolation_level=None)) as database:
+            connection = sqlite3.connect(place, timeout=_PATIENCE, isolation_level=None)
+            with closing(connection) as database:
                 database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
                 self._open = database
                 self._require_whole()
